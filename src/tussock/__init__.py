@@ -1,0 +1,25 @@
+"""Vegetation maps with an accuracy statement, from drone and satellite surveys."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from tussock.errors import InputError, TussockError
+
+# These libraries send usage data unless told otherwise before they are imported.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "TussockError"]
+
+if TYPE_CHECKING:
+    pass
+
+
+def __getattr__(name: str) -> Any:
+    # Workflows load on first use, so that `tussock --help` does not wait for GDAL or PyTorch.
+    if name in __all__:
+        return getattr(importlib.import_module(f"tussock.workflows.{name}"), name)
+    raise AttributeError(f"module 'tussock' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Label files as classes and regions, and their spatial splits."""

@@ -1,0 +1,1 @@
+"""Bands, indices and texture, as functions of arrays."""

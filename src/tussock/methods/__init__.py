@@ -1,0 +1,1 @@
+"""Named recipes that fit a model to a survey and its labels."""

@@ -1,0 +1,1 @@
+"""Fitted models, their fast runtimes, and the model file."""

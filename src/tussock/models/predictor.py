@@ -1,0 +1,86 @@
+"""What mapping, assessment and comparison know of a fitted model, whatever its method."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ClassVar, Literal, Protocol, Self
+
+from tussock.arrays import Array, Floats
+from tussock.layers.layer import Layer
+
+PROBABILITIES = "probabilities"
+"""The output with one band for each class, in the order of the class table."""
+
+Precision = Literal["float32", "float16", "bfloat16", "int8"]
+Tile = Mapping[str, Floats]
+"""Arrays of shape (bands, height, width), by the name of their input group or output."""
+Runner = Callable[[Tile], Tile]
+"""Inputs, with NaN for no data, to finite outputs on the working grid.
+
+Several threads call it at once, one for each core. It may overwrite its inputs.
+"""
+
+
+@dataclass(frozen=True)
+class InputGroup:
+    """Layers that are read together, on pixels `ratio` times as long as the working grid's."""
+
+    name: str
+    layers: tuple[Layer, ...]
+    ratio: Fraction = Fraction(1)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How a model must be fed, in pixels of the working grid.
+
+    A model whose view is local takes windows of any size and loses a `margin`. One that pools
+    over its whole input sets `tile` instead, and neighbouring tiles blend across `overlap`.
+    Origins and sizes are always multiples of `align`, and whole pixels of every input group.
+    """
+
+    margin: int = 0
+    align: int = 1
+    tile: int | None = None
+    overlap: int = 0
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a model may look at to choose its precision."""
+
+    pixels: int
+    sample: Callable[[int], Sequence[Tile]]
+    """Gives up to that many small input tiles, spread over the survey."""
+
+
+class Predictor(Protocol):
+    """A fitted model. Every constant is frozen in it, so a clip maps as the whole does.
+
+    It pickles, so that a chunk can be mapped in another process.
+    """
+
+    kind: ClassVar[str]
+    """Its name in the model file."""
+
+    @property
+    def inputs(self) -> tuple[InputGroup, ...]: ...
+
+    @property
+    def tiling(self) -> Tiling: ...
+
+    @property
+    def outputs(self) -> Mapping[str, tuple[str, ...]]:
+        """The band names of each output other than `PROBABILITIES`."""
+
+    def choose_precision(self, workload: Workload) -> Precision:
+        """The fastest precision that agrees with float32 on this machine."""
+        return "float32"
+
+    def runner(self, precision: Precision) -> Runner: ...
+
+    def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """JSON values and plain numeric arrays, from which `restore` rebuilds it."""
+
+    @classmethod
+    def restore(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self: ...

@@ -1,0 +1,1 @@
+"""PyTorch modules and losses. They know nothing of geography or survey files."""

@@ -1,0 +1,1 @@
+"""Simulated surveys, made by seeded code, for the demo, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""Survey files as named layers in physical units, read by window on any grid."""
