@@ -1,0 +1,41 @@
+"""The classes of a map: the user's ids and names, and a colour for each."""
+
+import colorsys
+from collections.abc import Collection, Iterator
+from itertools import count
+
+import pydantic
+
+# Okabe and Ito's colours, then Paul Tol's "muted" ones: both suit colour-blind readers.
+_PALETTE = (
+    "#009e73", "#e69f00", "#56b4e9", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#332288",
+    "#999933", "#882255", "#44aa99", "#ddcc77", "#117733", "#aa4499", "#88ccee", "#cc6677",
+)  # fmt: skip
+_GOLDEN_TURN = 0.618034
+
+
+class MapClass(pydantic.BaseModel, frozen=True):
+    id: int
+    name: str
+    colour: str = pydantic.Field(pattern="^#[0-9a-f]{6}$")
+
+
+ClassTable = tuple[MapClass, ...]
+"""A class *index* is a position in this table. Maps hold the *id*."""
+
+
+def free_colours(taken: Collection[str] = ()) -> Iterator[str]:
+    """Colours for classes that have none, without end."""
+    yield from (colour for colour in _PALETTE if colour not in taken)
+    for step in count():
+        shade = colorsys.hls_to_rgb(step * _GOLDEN_TURN % 1, 0.35 + 0.15 * (step % 3), 0.6)
+        yield hex_colour(*(round(255 * part) for part in shade))
+
+
+def hex_colour(red: int, green: int, blue: int) -> str:
+    return f"#{red:02x}{green:02x}{blue:02x}"
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without its letter case and spacing."""
+    return "".join(name.casefold().split())
