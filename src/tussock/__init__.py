@@ -12,14 +12,20 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "TussockError"]
+
+COMMANDS = ("demo", "map", "train", "predict", "assess", "methods")
+__all__ = ["InputError", "TussockError", *COMMANDS]
 
 if TYPE_CHECKING:
-    pass
+    from tussock.workflows.assess import assess as assess
+    from tussock.workflows.demo import demo as demo
+    from tussock.workflows.map import map as map
+    from tussock.workflows.predict import predict as predict
+    from tussock.workflows.train import train as train
 
 
 def __getattr__(name: str) -> Any:
     # Workflows load on first use, so that `tussock --help` does not wait for GDAL or PyTorch.
-    if name in __all__:
+    if name in COMMANDS:
         return getattr(importlib.import_module(f"tussock.workflows.{name}"), name)
     raise AttributeError(f"module 'tussock' has no attribute {name!r}")

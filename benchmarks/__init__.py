@@ -1,0 +1,1 @@
+"""Tussock timed beside its peers. Run one as `python -m benchmarks.NAME`."""

@@ -1,0 +1,72 @@
+"""Whole-process timing, and the separate environment that holds the peers. For Linux and macOS."""
+
+import os
+import platform
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tussock.cli.display import print_table
+from tussock.tiling.threads import thread_count
+
+PEERS = Path(__file__).parents[1] / ".peers"
+TUSSOCK = (sys.executable, "-m", "tussock")
+
+# A child's peak memory starts at its parent's size, so a small process does the waiting.
+_WAITER = """
+import os, sys
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
+open(sys.argv[1], "w").write(str(usage.ru_maxrss))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_gb: float
+    output: str
+
+
+def measure(*command: object) -> Measurement:
+    """Run a command to its end. It fails loudly if the command does."""
+    with tempfile.NamedTemporaryFile("r") as memory:
+        waited = [sys.executable, "-S", "-c", _WAITER, memory.name, *map(str, command)]
+        start = time.perf_counter()
+        done = subprocess.run(waited, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            raise RuntimeError(f"{command} failed:\n{done.stderr[-3000:]}")
+        unit = 1 if sys.platform == "darwin" else 1024
+        return Measurement(seconds, int(memory.read()) * unit / 1e9, done.stdout)
+
+
+def peer_python(name: str, *packages: str) -> Path:
+    """The interpreter of an environment that holds these packages, made on first use.
+
+    It sees Tussock's libraries after its own, so that both sides run on the same PyTorch, NumPy
+    and GDAL wherever the peer allows it.
+    """
+    folder = PEERS / name
+    python, ready = folder / "bin" / "python", folder / ".installed"
+    if not ready.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        site = next(folder.glob("lib/python*/site-packages"))
+        (site / "shared.pth").write_text(sysconfig.get_path("purelib") + os.linesep)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        ready.touch()
+    return python
+
+
+def report(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a table of results under the name of the processor."""
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    print(f"{names[0] if names else platform.processor()}, {thread_count()} cores")
+    print_table(header, rows)

@@ -1,0 +1,3 @@
+from tussock.cli.app import main
+
+main()

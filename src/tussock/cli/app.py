@@ -1,0 +1,40 @@
+"""The `tussock` command."""
+
+import importlib
+from typing import Annotated
+
+import typer
+
+import tussock
+
+app = typer.Typer(
+    help="Turn drone and satellite surveys and a few field labels into a vegetation map with an "
+    "accuracy statement. Start with: tussock demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for _name in tussock.COMMANDS:
+    app.command(_name)(importlib.import_module(f"tussock.cli.commands.{_name}").command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(tussock.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    app(prog_name="tussock")

@@ -1,0 +1,79 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT...",
+        help="Rasters, point clouds, export folders or a survey.toml. Name bands as "
+        "red,nir=FILE and a set as NAME=INPUT; pair many scenes with {id}, dates with {date}.",
+    ),
+]
+Resolution = Annotated[
+    float | None,
+    Option(metavar="METRES", help="Pixel size to work at. Default: the finest image's own grid."),
+]
+Layers = Annotated[
+    str | None, Option(metavar="A,B,C", help="Bands, indices and textures to use, by name.")
+]
+
+_LABELS = Option(
+    metavar="FILE", help="Polygons, points, a table of GNSS points or a mask. Repeatable."
+)
+Labels = Annotated[list[str], _LABELS]
+OptionalLabels = Annotated[list[str] | None, _LABELS]
+ClassField = Annotated[
+    str | None, Option(metavar="COLUMN", help="The labels' class column, where several could be.")
+]
+Classes = Annotated[
+    Path | None, Option(metavar="CSV", help="A table of id,name[,colour] that names the classes.")
+]
+PlotSize = Annotated[
+    float | None, Option(metavar="METRES", help="Make points into squares of this side.")
+]
+
+Method = Annotated[str, Option(metavar="NAME", help="One of those that `tussock methods` lists.")]
+Holdout = Annotated[
+    str | None,
+    Option(
+        metavar="HOW",
+        help="Test labels: a fraction in spatial blocks, a label file, 5fold, random:0.25, or 0. "
+        "Default: 0.2, or folds where that leaves under 30 test regions.",
+    ),
+]
+Budget = Annotated[
+    str | None, Option(metavar="TIME", help="Wall time for training, such as 120s or 10m.")
+]
+Steps = Annotated[
+    int | None, Option(metavar="N", help="Train a network for this many steps, however long.")
+]
+Seed = Annotated[int, Option(metavar="N", help="Seed of every random choice.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A setting of the method's own. Repeatable."),
+]
+
+Precision = Annotated[
+    str,
+    Option(
+        metavar="auto|float32", help="auto takes the fastest arithmetic that agrees with float32."
+    ),
+]
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.tussock file.")]
+OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder to write to.")]
+OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="File to write.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished result.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON document.")]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or ():
+        if "=" not in pair:
+            raise typer.BadParameter(f"{pair!r} is not KEY=VALUE.", param_hint="--set")
+    return dict(pair.split("=", 1) for pair in pairs or ())

@@ -1,0 +1,108 @@
+"""Chunks as small files, and their assembly into one cloud-optimised GeoTIFF."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import rasterio
+import rasterio.shutil
+from rasterio.dtypes import dtype_rev, typename_fwd
+from rasterio.errors import NotGeoreferencedWarning
+
+from tussock.arrays import Array
+from tussock.grid import Grid, Window
+from tussock.storage.files import whole_file
+
+# Chunk files, and images in pixel coordinates, have no georeferencing on purpose.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+@dataclass(frozen=True)
+class RasterOutput:
+    path: Path
+    dtype: str
+    nodata: float
+    bands: tuple[str, ...]
+    colours: Mapping[int, tuple[int, int, int]] = field(default_factory=dict)
+    """A palette, for a single band of 8 or 16 bits."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.startswith("float")
+
+
+def write_chunk(path: Path, values: Array, output: RasterOutput) -> None:
+    bands, height, width = values.shape
+    # Measurements hardly shrink, and packing them would cost more than the disk saves.
+    packing = {} if output.is_float else {"compress": "zstd", "zstd_level": 1}
+    with rasterio.open(
+        path, "w", "GTiff", width, height, bands,
+        dtype=output.dtype, tiled=True, interleave="band", **packing,
+    ) as file:  # fmt: skip
+        file.write(values.astype(output.dtype, copy=False))
+
+
+def assemble(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> None:
+    """Write `output` from its chunk files. Where there is none, it holds no data."""
+    with whole_file(output.path) as partial, rasterio.open(_mosaic(grid, chunks, output)) as mosaic:
+        rasterio.shutil.copy(
+            mosaic,
+            partial,
+            driver="COG",
+            compress="DEFLATE",
+            level=1,
+            predictor="YES" if output.is_float else "NO",
+            overview_resampling="NEAREST",
+            bigtiff="IF_SAFER",
+            num_threads="ALL_CPUS",
+        )
+
+
+def _mosaic(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> str:
+    """The chunks as one GDAL virtual raster."""
+    root = Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
+    if grid.crs:
+        SubElement(root, "SRS").text = grid.crs.to_wkt(version="WKT2_2019")
+    if not grid.transform.is_identity:
+        SubElement(root, "GeoTransform").text = ",".join(map(str, grid.transform.to_gdal()))
+    metadata = SubElement(root, "Metadata")
+    for key, value in output.tags.items():
+        SubElement(metadata, "MDI", key=key).text = value
+    data_type = typename_fwd[dtype_rev[output.dtype]]
+    for number, name in enumerate(output.bands, start=1):
+        band = SubElement(root, "VRTRasterBand", dataType=data_type, band=str(number))
+        SubElement(band, "Description").text = name
+        nodata = output.nodata
+        SubElement(band, "NoDataValue").text = "nan" if math.isnan(nodata) else str(nodata)
+        if output.colours:
+            _add_palette(band, output.colours)
+        for window, path in chunks.items():
+            _add_chunk(band, number, data_type, window, path)
+    return tostring(root, encoding="unicode")
+
+
+def _add_palette(band: Element, colours: Mapping[int, tuple[int, int, int]]) -> None:
+    SubElement(band, "ColorInterp").text = "Palette"
+    table = SubElement(band, "ColorTable")
+    for value in range(max(colours) + 1):
+        red, green, blue = map(str, colours.get(value, (0, 0, 0)))
+        SubElement(table, "Entry", c1=red, c2=green, c3=blue, c4="255")
+
+
+def _add_chunk(band: Element, number: int, data_type: str, window: Window, path: Path) -> None:
+    width, height = str(window.width), str(window.height)
+    source = SubElement(band, "SimpleSource")
+    SubElement(source, "SourceFilename", relativeToVRT="0").text = str(path.absolute())
+    SubElement(source, "SourceBand").text = str(number)
+    # With these stated, GDAL opens a chunk only when it needs its pixels.
+    SubElement(
+        source, "SourceProperties", RasterXSize=width, RasterYSize=height, DataType=data_type
+    )
+    SubElement(source, "SrcRect", xOff="0", yOff="0", xSize=width, ySize=height)
+    SubElement(
+        source, "DstRect", xOff=str(window.col), yOff=str(window.row), xSize=width, ySize=height
+    )
