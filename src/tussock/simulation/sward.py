@@ -126,11 +126,11 @@ class Sward:
         # Chance could leave a community out of a small survey, so the first corner is dealt out.
         wild = np.clip(np.hypot(*self._positions(nodes)) * _COARSE / 250 - 0.9, 0, 1)
         owners = self._patch_owners(lattice(nodes, _PATCH // _COARSE))
-        wetness = self._octaves("wetness", {44: 0.17, 14: 0.08})
+        wetness = self._octaves("wetness", {40: 0.1, 12: 0.09}) - 0.04
         claims = []
         for index, kind in enumerate(COMMUNITIES):
             dealt = enlarge((owners == index).astype(np.float32), nodes, _PATCH // _COARSE)
-            drawn = self._octaves(kind.name, {26: 0.26, 11: 0.2})
+            drawn = self._octaves(kind.name, {20: 0.2, 10: 0.26})
             drawn += wetness if kind.dryness == _TURF.dryness else -wetness
             fringe = self._octaves(kind.name, {5: 0.11, 2: 0.06, 1: 0.04})
             claims.append(dealt + (drawn - dealt) * wild + fringe)
