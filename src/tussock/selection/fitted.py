@@ -1,0 +1,48 @@
+"""A classifier refitted on all the training rows, with the columns and settings chosen for it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from tussock.arrays import Array
+from tussock.selection.grids.svm import gamma_value
+from tussock.selection.scaling import Scaling
+from tussock.selection.tuning import Tuned
+
+
+@dataclass(frozen=True, eq=False)
+class FittedScheme:
+    columns: tuple[int, ...]
+    """Best first."""
+    scaling: Scaling
+    """Of those columns, in that order."""
+    settings: dict[str, float]
+    estimator: Any
+    """scikit-learn's SVC, KNeighborsClassifier or LogisticRegression."""
+    cv_accuracy: float
+    """Optimistic, since it chose the columns and the settings. Never an accuracy to report."""
+    notes: tuple[str, ...] = ()
+
+    def predict(self, features: Array) -> Array:
+        return self.estimator.predict(self.scaling.apply(features[:, list(self.columns)]))
+
+
+def refit(
+    features: Array, classes: Array, columns: tuple[int, ...], classifier: str, tuned: Tuned
+) -> FittedScheme:
+    chosen = features[:, list(columns)]
+    scaling = Scaling.of(chosen)
+    rows = scaling.apply(chosen)
+    settings: dict[str, Any] = dict(tuned.settings)
+    if classifier == "svm":
+        settings["gamma"] = gamma_value(settings["gamma"], rows)
+        estimator = SVC(**settings)
+    elif classifier == "knn":
+        settings["n_neighbors"] = min(settings["n_neighbors"], len(rows))
+        estimator = KNeighborsClassifier(**settings)
+    else:
+        estimator = LogisticRegression(**settings, solver="newton-cg", tol=1e-6, max_iter=1000)
+    return FittedScheme(columns, scaling, settings, estimator.fit(rows, classes), tuned.accuracy)

@@ -1,0 +1,1 @@
+"""The three classifiers, each scored over its whole grid of settings in one pass."""

@@ -1,0 +1,56 @@
+"""ReliefF (Kononenko 1994): features that differ between neighbours of different classes."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from tussock.arrays import Array
+from tussock.selection.selector import Ranked, ThresholdSelector
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+class ReliefF(ThresholdSelector):
+    """Weigh each feature by its difference to near misses, less its difference to near hits.
+
+    Misses count by the prior of their class. A class with fewer than `n_neighbors` rows gives
+    all that it has. Memory is linear in the rows, and time quadratic.
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.09,
+        min_features: int = 1,
+        max_features: int | None = None,
+        n_neighbors: int = 10,
+    ) -> None:
+        super().__init__(threshold, min_features, max_features)
+        self.n_neighbors = n_neighbors
+
+    def _rank(self, features: Array, classes: Array) -> Ranked:
+        weights = self._weights(features, classes)
+        order = np.argsort(-weights.round(12), kind="stable")
+        return zip(order, weights[order], strict=True)
+
+    def _weights(self, features: Array, classes: Array) -> Array:
+        scaled = (features - features.min(axis=0)) / np.ptp(features, axis=0)
+        by_class = [scaled[classes == code] for code in range(classes.max() + 1)]
+        weights = np.zeros(features.shape[1])
+        step = max(1, _CELLS_AT_ONCE // max(len(scaled), self.n_neighbors * len(weights)))
+        for own in by_class:
+            for start in range(0, len(own), step):
+                rows = own[start : start + step]
+                for other in by_class:
+                    if other is not own:
+                        prior = len(other) / (len(scaled) - len(own))
+                        count = min(self.n_neighbors, len(other))
+                        weights += prior * _differences(rows, other, count) / count
+                # Each row is its own nearest hit, and adds nothing to the sum.
+                hits = min(self.n_neighbors, len(own) - 1)
+                weights -= _differences(rows, own, hits + 1) / max(hits, 1)
+        return weights / len(scaled)
+
+
+def _differences(rows: Array, others: Array, count: int) -> Array:
+    """For each feature, the summed difference between rows and their nearest `count` others."""
+    nearest = np.argpartition(cdist(rows, others, "cityblock"), count - 1, axis=1)[:, :count]
+    return np.abs(others[nearest] - rows[:, None]).sum(axis=(0, 1))

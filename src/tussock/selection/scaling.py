@@ -1,0 +1,31 @@
+"""Imputation and standardisation, with statistics from training rows only."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tussock.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    medians: Array
+    means: Array
+    scales: Array
+
+    @classmethod
+    def of(cls, features: Array) -> "Scaling":
+        features = np.asarray(features, dtype=np.float64)
+        known = np.isfinite(features)
+        # A column with no value at all becomes zeros, which no classifier can use.
+        medians = np.nanmedian(np.where(known, features, np.where(known.any(0), np.nan, 0)), axis=0)
+        filled = np.where(known, features, medians)
+        varies = np.ptp(filled, axis=0) > 0
+        means = np.where(varies, filled.mean(axis=0), medians)
+        return cls(medians, means, np.where(varies, filled.std(axis=0), 1.0))
+
+    def impute(self, features: Array) -> Array:
+        return np.where(np.isfinite(features), features, self.medians)
+
+    def apply(self, features: Array) -> Array:
+        return (self.impute(features) - self.means) / self.scales
