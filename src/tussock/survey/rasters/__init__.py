@@ -1,0 +1,1 @@
+"""Raster files, read by window."""

@@ -1,0 +1,88 @@
+"""A quick look at a file's values, whatever its size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio.windows import Window as FileWindow
+
+from tussock.arrays import Array, Mask
+from tussock.survey.rasters.handles import borrowed
+from tussock.survey.rasters.header import Header
+from tussock.survey.rasters.validity import Validity
+
+_SMALL = 4 * 2**20  # bytes; such a file is read whole
+_ENOUGH_PIECES, _PATIENCE = 24, 200
+_MOST_PIXELS = 100_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    alpha: int | None
+    """The band that holds transparency, whatever its tag says."""
+    spread: tuple[tuple[float, float, float], ...]
+    """Each band's 1st, 50th and 99th percentile as stored; empty if all is zero or no data."""
+
+
+def take_sample(header: Header, nodata: float | None) -> Sample:
+    rule = Validity(nodata, together=True)
+    found: list[Array] = []
+    for seen, values in enumerate(_pieces(header)):
+        keep: Mask = values.any(axis=0)
+        if (missing := rule.missing(values)) is not None:
+            keep &= ~(missing if missing.ndim == 1 else missing.all(axis=0))
+        if keep.any():
+            found.append(values[:, keep])
+        if len(found) >= _ENOUGH_PIECES or (found and seen >= _PATIENCE):
+            break
+    if not found:
+        return Sample(_alpha(header, np.zeros(0)), ())
+    values = np.concatenate(found, axis=1)
+    values = values[:, :: 1 + values.size // (4 * _MOST_PIXELS)]
+    alpha = _alpha(header, values[-1])
+    if alpha is not None:
+        values = values[:, values[alpha] > 0]
+    spread = []
+    for band in values:
+        missing = Validity(nodata).missing(band)
+        kept = band if missing is None else band[~missing]
+        low, middle, high = np.percentile(kept, [1, 50, 99]) if kept.size else [np.nan] * 3
+        spread.append((float(low), float(middle), float(high)))
+    return Sample(alpha, tuple(spread) if values.size else ())
+
+
+def _alpha(header: Header, last: Array) -> int | None:
+    """GDAL tags a fourth 8-bit band as alpha even when it is NIR, and many files tag none.
+
+    An alpha band is transparent or opaque nearly everywhere; a measurement is not.
+    """
+    index, band = len(header.bands) - 1, header.bands[-1]
+    if not index or band.description.lower() == "alpha":
+        return index or None
+    tagged = band.colour == "alpha"
+    if band.description or (index < 3 and not tagged):
+        return None
+    shown = last[last > 0]
+    if not shown.size:
+        return index if tagged or (index == 3 and header.dtype == "uint8") else None
+    opaque = np.isin(shown, (1, 255, 32767, 65535)).mean()
+    return index if opaque > (0.5 if tagged else 0.95) else None
+
+
+def _pieces(header: Header) -> Iterator[Array]:
+    """(bands, pixels) from all over the file, each piece costing one block."""
+    height, width = header.grid.shape
+    rows, cols = header.block
+    if height * width * header.pixel_bytes <= _SMALL:
+        rows, cols = height, width
+    elif cols >= width:
+        rows = max(1, min(rows, _SMALL // (width * header.pixel_bytes)))
+    across = -(-width // cols)
+    order = np.random.default_rng(0).permutation(-(-height // rows) * across)
+    # Sorted in batches, because PNG and JPEG can only be decoded forwards.
+    for batch in np.split(order, range(_ENOUGH_PIECES, len(order), _PATIENCE)):
+        for place in np.sort(batch):
+            window = FileWindow(place % across * cols, place // across * rows, cols, rows)
+            with borrowed(header.file) as dataset:
+                values = dataset.read(window=window).reshape(len(header.bands), -1)
+            yield values

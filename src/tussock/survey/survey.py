@@ -1,0 +1,177 @@
+"""A survey: named bands in working units, read by window on any grid."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from pathlib import Path
+
+import numpy as np
+
+from tussock.arrays import Floats, Mask
+from tussock.errors import InputError
+from tussock.grid import Grid
+from tussock.layers.catalogue import derive_layer
+from tussock.layers.layer import BandLayer, Layer
+from tussock.layers.roles import preferred
+from tussock.survey.settings import LabelFile
+from tussock.survey.source import Source
+
+
+@dataclass(frozen=True)
+class Band:
+    name: str
+    """With its sensor: `ms.nir`."""
+    sensor: str
+    unit: str
+    wavelength: float | None = None
+    """In nanometres."""
+
+
+@dataclass(frozen=True)
+class Pixels:
+    values: Floats
+    """(layers, H, W), NaN for no data."""
+    valid: dict[str, Mask]
+    """Where each sensor that was read has data."""
+
+    @property
+    def complete(self) -> Mask:
+        return reduce(np.logical_and, self.valid.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    id: str | None
+    grid: Grid
+    """The working grid."""
+    channels: Mapping[str, tuple[Source, int]]
+    """Each band's source, and its index there."""
+    reference: tuple[Path, ...]
+    """The files of the image that gave the grid."""
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of the reference image's content, the same under any path."""
+        pieces, piece_bytes = 32, 2**16
+        digests = []
+        for path in self.reference:
+            size = path.stat().st_size
+            digest = hashlib.sha256(str(size).encode())
+            with path.open("rb") as file:
+                for start in range(0, size, max(piece_bytes, size // pieces)):
+                    file.seek(start)
+                    digest.update(file.read(piece_bytes))
+            digests.append(digest.digest())
+        return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:20]
+
+    def sensor_grid(self, sensor: str) -> Grid:
+        """The sensor's own grid; the finest, where its bands differ."""
+        grids = [source.grid for band, (source, _) in self.channels.items() if _of(band) == sensor]
+        return min(grids, key=pixel_size)
+
+    def read(self, grid: Grid, layers: Sequence[Layer]) -> Pixels:
+        """`grid` may be any, and may reach outside. The layers' margins are read here."""
+        margin = max(layer.margin for layer in layers)
+        padded = grid.window.padded(margin)
+        inner = grid.window.slices_in(padded)
+        wanted: dict[int, list[str]] = {}
+        for band in dict.fromkeys(band for layer in layers for band in layer.bands):
+            wanted.setdefault(id(self.channels[band][0]), []).append(band)
+
+        bands: dict[str, Floats] = {}
+        for names in wanted.values():
+            indices = [self.channels[name][1] for name in names]
+            values = self.channels[names[0]][0].read(grid.crop(padded), indices)
+            bands.update(zip(names, values, strict=True))
+        valid: dict[str, Mask] = {}
+        for name, band_values in bands.items():
+            present = band_values[inner] == band_values[inner]
+            valid[_of(name)] = valid[_of(name)] & present if _of(name) in valid else present
+
+        # One file's bands in the order wanted are the answer already.
+        if len(wanted) > 1 or list(layers) != [BandLayer(name=name) for name in bands]:
+            values = np.empty((len(layers), *grid.shape), np.float32)
+            for layer, out in zip(layers, values, strict=True):
+                out[:] = layer.compute(bands)[inner]
+        return Pixels(values, valid)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    scenes: tuple[Scene, ...]
+    bands: tuple[Band, ...]
+    fingerprint: str
+    """Changes when any file or setting does."""
+    notes: tuple[str, ...] = ()
+    """What was assumed about the inputs."""
+    label_files: tuple[LabelFile, ...] = ()
+    formulas: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_collection(self) -> bool:
+        return self.scenes[0].id is not None
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(band.sensor for band in self.bands))
+
+    def sensor_of(self, band: str) -> str:
+        return _of(band)
+
+    def layers(self, names: Sequence[str] | None = None) -> tuple[Layer, ...]:
+        """The named bands, sensors and derived layers, or every band that is a sensible predictor.
+
+        Their constants are not yet fitted.
+        """
+        if names is None:
+            return tuple(BandLayer(name=band) for band in self._predictors())
+        if not names:
+            raise InputError("No layer is named. Give --layers at least one, or leave it out.")
+        return tuple(
+            dict.fromkeys(layer for name in names for layer in self._resolve(name.strip()))
+        )
+
+    def _predictors(self) -> list[str]:
+        """Height above sea level would teach a model where its labels lay, not what grows."""
+        names = [band.name for band in self.bands]
+        absolute = {
+            f"{sensor}.{band}"
+            for sensor in self.sensors
+            if f"{sensor}.chm" in names
+            for band in ("dsm", "dtm")
+        }
+        return [name for name in names if name not in absolute]
+
+    def _resolve(self, name: str) -> list[Layer]:
+        names = [band.name for band in self.bands]
+        lower = name.lower()
+        if lower in names:
+            return [BandLayer(name=lower)]
+        ending = {_of(band): band for band in names if band.endswith(f".{lower}")}
+        if ending and lower not in map(str.lower, self.formulas):
+            return [BandLayer(name=ending[preferred(name, list(ending), ("ms", "hyper"))])]
+        units = {band.name: band.unit for band in self.bands}
+        wavelengths = {band.name: band.wavelength for band in self.bands if band.wavelength}
+        if layer := derive_layer(name, names, self.formulas, units, wavelengths):
+            return [layer]
+        if whole := [band for band in self._predictors() if f".{lower}." in f".{band}"]:
+            return [BandLayer(name=band) for band in whole]
+        raise InputError(
+            f"There is no layer {name}: the inputs have {listing(names)}. Use one of those or an "
+            "index such as ndvi, or name a file's bands in their order, as in "
+            "blue,green,red,rededge,nir=FILE."
+        )
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+
+
+def pixel_size(grid: Grid) -> float:
+    """In metres, or without a CRS in the grid's own units."""
+    return grid.resolution or abs(grid.transform.determinant) ** 0.5
+
+
+def _of(band: str) -> str:
+    return band.rpartition(".")[0]
