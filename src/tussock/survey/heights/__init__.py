@@ -1,0 +1,1 @@
+"""Terrain, surface and canopy height, from point clouds and from surface models."""
