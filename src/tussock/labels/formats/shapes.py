@@ -1,0 +1,31 @@
+"""What every reader of polygons and points gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rasterio.crs import CRS
+
+from tussock.arrays import Array, Mask
+from tussock.labels.naming import Tag
+from tussock.survey.settings import LabelFile
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    source: str
+    """The file, as messages name it."""
+    geometries: Array
+    tags: Sequence[Tag | None]
+    """The class of each geometry, or None where the file gives none."""
+    crs: CRS | None = None
+    """None means the imagery's own."""
+    draft: Mask | None = None
+    drawn: bool = False
+    """Whether coordinates are the columns and rows of the image."""
+    image_name: str | None = None
+    image_shape: tuple[int, int] | None = None
+    notes: tuple[str, ...] = ()
+
+
+def stated_crs(settings: LabelFile) -> CRS | None:
+    return CRS.from_user_input(settings.crs) if settings.crs else None
