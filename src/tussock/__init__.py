@@ -13,14 +13,16 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 
-COMMANDS = ("demo", "map", "train", "predict", "assess", "methods")
+COMMANDS = ("demo", "map", "train", "predict", "assess", "select", "methods")
 __all__ = ["InputError", "TussockError", *COMMANDS]
 
 if TYPE_CHECKING:
     from tussock.workflows.assess import assess as assess
     from tussock.workflows.demo import demo as demo
     from tussock.workflows.map import map as map
+    from tussock.workflows.methods import methods as methods
     from tussock.workflows.predict import predict as predict
+    from tussock.workflows.select import select as select
     from tussock.workflows.train import train as train
 
 

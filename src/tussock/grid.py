@@ -1,7 +1,7 @@
 """One immutable grid value, and its windows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -28,6 +28,12 @@ class Window:
     col: int
     height: int
     width: int
+
+    @classmethod
+    def around(cls, windows: Sequence["Window"]) -> "Window":
+        row, col = min(each.row for each in windows), min(each.col for each in windows)
+        bottom = max(each.row + each.height for each in windows)
+        return cls(row, col, bottom - row, max(each.col + each.width for each in windows) - col)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -2,12 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import typer
 
+import tussock
+from tussock.cli.options import parse_settings
 from tussock.errors import InputError, TussockError
 from tussock.progress import Advance, listening
 
@@ -27,6 +29,14 @@ def run(workflow: Callable[[], Result], show: Callable[[Result], None], *, as_js
         typer.echo(to_json(result, indent=2, inf_nan_mode="null"))
     else:
         show(result)
+
+
+def forward(name: str, arguments: Mapping[str, Any], show: Callable[[Any], None]) -> None:
+    """Run the workflow `name` with a command's `locals()`, which bear its parameters' names."""
+    given = {key: value for key, value in arguments.items() if key != "as_json"}
+    if "settings" in given:
+        given["settings"] = parse_settings(given["settings"])
+    run(lambda: getattr(tussock, name)(**given), show, as_json=arguments["as_json"])
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

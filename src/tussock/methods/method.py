@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 import pydantic
 
 from tussock.errors import InputError
 from tussock.labels.labels import Labels
+from tussock.labels.splits import Split, carve_validation
 from tussock.models.predictor import Predictor
 from tussock.survey.survey import Survey
 from tussock.training.budget import Budget
@@ -27,6 +29,11 @@ class Task:
     seed: int = 0
     settings: Mapping[str, object] = field(default_factory=dict)
     """The pairs given to `--set`."""
+    checkpoint: Path | None = None
+    """A file, named for this very task, where long training may keep its state."""
+
+    def validation_split(self, fraction: float) -> Split | None:
+        return carve_validation(self.labels, fraction, self.seed)
 
     def parse_settings(self, schema: type[Settings]) -> Settings:
         known = ", ".join(schema.model_fields) or "none"

@@ -1,12 +1,14 @@
 """What mapping, assessment and comparison know of a fitted model, whatever its method."""
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 from tussock.arrays import Array, Floats
-from tussock.layers.layer import Layer
+from tussock.layers.layer import AnyLayer
 
 PROBABILITIES = "probabilities"
 """The output with one band for each class, in the order of the class table."""
@@ -26,7 +28,7 @@ class InputGroup:
     """Layers that are read together, on pixels `ratio` times as long as the working grid's."""
 
     name: str
-    layers: tuple[Layer, ...]
+    layers: tuple[AnyLayer, ...]
     ratio: Fraction = Fraction(1)
 
 
@@ -77,10 +79,20 @@ class Predictor(Protocol):
         """The fastest precision that agrees with float32 on this machine."""
         return "float32"
 
-    def runner(self, precision: Precision) -> Runner: ...
+    def runner(self, precision: Precision) -> Runner:
+        """Called for every chunk, from any thread, so anything costly must be kept."""
 
     def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """JSON values and plain numeric arrays, from which `restore` rebuilds it."""
 
     @classmethod
     def restore(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self: ...
+
+
+def predictor_digest(predictor: Predictor) -> str:
+    """Equal for two predictors only if they predict the same."""
+    settings, arrays = predictor.store()
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -16,14 +17,19 @@ def picture_uri(pixels: Array) -> str:
     """From 8-bit pixels of shape (height, width), or (height, width, 3 or 4)."""
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=3)
-    return _png_uri(buffer)
+    return _uri("png", buffer)
 
 
 def figure_uri(figure: "Figure") -> str:
+    """As SVG with live text, so that the browser's fonts draw names in any script."""
+    from matplotlib import rc_context
+
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
-    return _png_uri(buffer)
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(buffer, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
+    return _uri("svg+xml", buffer)
 
 
-def _png_uri(buffer: io.BytesIO) -> str:
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+def _uri(kind: str, buffer: io.BytesIO) -> str:
+    return f"data:image/{kind};base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -2,9 +2,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-import tussock
 from tussock.cli import options
-from tussock.cli.display import run
+from tussock.cli.display import forward
 from tussock.cli.summaries import show_metrics
 
 if TYPE_CHECKING:
@@ -33,27 +32,7 @@ def command(
 
     Example: tussock train ortho.tif --labels plots.gpkg --budget 120s -o model.tussock
     """
-    run(
-        lambda: tussock.train(
-            inputs,
-            labels=labels,
-            output=output,
-            method=method,
-            budget=budget,
-            steps=steps,
-            holdout=holdout,
-            layers=layers,
-            seed=seed,
-            settings=options.parse_settings(settings),
-            resolution=resolution,
-            class_field=class_field,
-            classes=classes,
-            plot_size=plot_size,
-            overwrite=overwrite,
-        ),
-        _show,
-        as_json=as_json,
-    )
+    forward("train", locals(), _show)
 
 
 def _show(result: "TrainResult") -> None:

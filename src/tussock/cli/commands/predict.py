@@ -1,0 +1,18 @@
+from tussock.cli import options
+from tussock.cli.display import forward
+from tussock.cli.summaries import show_map
+
+
+def command(
+    model: options.ModelFile,
+    inputs: options.Inputs,
+    output: options.OutputFolder,
+    precision: options.Precision = "auto",
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Map a survey with a saved model.
+
+    Example: tussock predict site/model.tussock july.tif -o july
+    """
+    forward("predict", locals(), show_map)

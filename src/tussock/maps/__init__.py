@@ -1,0 +1,1 @@
+"""Class maps as files: their legend, their areas and their scores."""

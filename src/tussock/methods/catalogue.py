@@ -1,0 +1,53 @@
+"""Every method by name. A family's module loads only when one of its methods is used."""
+
+import difflib
+import importlib
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING
+
+from tussock.errors import InputError
+
+if TYPE_CHECKING:
+    from tussock.methods.method import Method
+
+
+@dataclass(frozen=True)
+class Family:
+    module: str
+    """Holds `METHODS`, a mapping from each of `names` to its method."""
+    names: tuple[str, ...]
+    summary: str
+    needs: str = "any"
+    timed: bool = False
+    """Whether it has no natural end, and so needs a budget."""
+
+
+def _names(*parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple("-".join(filter(None, words)) for words in product(*parts))
+
+
+_CLASSIFIERS = ("svm", "knn", "lr")
+FAMILIES = (
+    Family("neural.compact", ("auto", "compact"), "small pretrained network for a CPU", timed=True),
+    Family("classical.catalogue", ("forest", *_CLASSIFIERS), "classifier of single pixels"),
+    Family(
+        "classical.catalogue",
+        _names(("direct", *_names(("os", "ts"), ("spa", "mrmr", "relieff"))), _CLASSIFIERS),
+        "classifier of regions, on bands, indices and texture",
+        "any; rgb and ms for the paper's 46 features",
+    ),
+)
+
+
+def family_of(name: str) -> Family:
+    for family in FAMILIES:
+        if name in family.names:
+            return family
+    known = [known for family in FAMILIES for known in family.names]
+    hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
+    raise InputError(f"There is no method {name!r}.{hint} `tussock methods` lists them all.")
+
+
+def load_method(name: str) -> "Method":
+    return importlib.import_module(f"tussock.methods.{family_of(name).module}").METHODS[name]

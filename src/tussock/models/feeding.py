@@ -1,0 +1,129 @@
+"""Feed any window of a scene to any predictor, with the same result however the scene is cut."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from tussock.arrays import Floats, Mask
+from tussock.grid import Window
+from tussock.models.predictor import InputGroup, Predictor, Runner, Tile, Tiling
+from tussock.survey.survey import Scene
+
+_CHUNK_VALUES = 20 << 20
+
+
+@dataclass(frozen=True)
+class Prediction:
+    outputs: Tile
+    """Empty if no pixel is valid."""
+    valid: Mask
+    """Where every sensor has data."""
+    partly_covered: int
+    """How many pixels have data from some sensors only."""
+
+
+def chunk_side(predictor: Predictor, classes: int) -> int:
+    """As large as memory allows, since every chunk repeats some of its neighbours' work."""
+    tiling = predictor.tiling
+    planes = classes + sum(map(len, predictor.outputs.values()))
+    planes += sum(int(len(group.layers) / group.ratio**2) for group in predictor.inputs)
+    if tiling.tile is None:
+        return next((side for side in (1024, 512) if planes * side**2 <= _CHUNK_VALUES), 256)
+    step = tiling.tile - tiling.overlap
+    return step * max(1, math.isqrt(2 * _CHUNK_VALUES // planes) // step)
+
+
+def predict_window(scene: Scene, window: Window, predictor: Predictor, run: Runner) -> Prediction:
+    groups, tiling = predictor.inputs, predictor.tiling
+    tiles = list(_tiles(window, tiling, scene.grid.window))
+    context = Window.around(tiles)
+    inputs, covered = read_groups(scene, context, groups)
+    inner = window.slices_in(context)
+    masks = [mask[inner] for mask in covered]
+    valid = np.logical_and.reduce(masks)
+    partly = np.count_nonzero(np.logical_or.reduce(masks)) - np.count_nonzero(valid)
+    if not valid.any():
+        return Prediction({}, valid, partly)
+    if tiling.tile is None:
+        outputs = {name: values[:, *inner] for name, values in run(inputs).items()}
+    else:
+        outputs = _blend(window, valid, tiles, context, inputs, groups, tiling, run)
+    return Prediction(outputs, valid, partly)
+
+
+def read_groups(
+    scene: Scene, window: Window, groups: Sequence[InputGroup]
+) -> tuple[dict[str, Floats], list[Mask]]:
+    """Each group's values on its own grid, and each sensor's validity on the working grid."""
+    grid = scene.grid.crop(window)
+    inputs, covered = {}, []
+    for group in groups:
+        pixels = scene.read(grid.coarsened(group.ratio), group.layers)
+        inputs[group.name] = pixels.values
+        for mask in pixels.valid.values():
+            if group.ratio != 1:
+                rows, cols = (((np.arange(n) + 0.5) / float(group.ratio)) for n in grid.shape)
+                mask = mask[rows.astype(int)][:, cols.astype(int)]
+            covered.append(mask)
+    return inputs, covered
+
+
+def part_of(values: Floats, part: Window, whole: Window, group: InputGroup) -> Floats:
+    """The pixels of a group's array, which holds `whole`, that cover `part`."""
+    rows, cols = (
+        slice(int(span.start / group.ratio), int(span.stop / group.ratio))
+        for span in part.slices_in(whole)
+    )
+    return values[:, rows, cols]
+
+
+def _tiles(window: Window, tiling: Tiling, extent: Window) -> Iterator[Window]:
+    """Fixed tiles lie on one lattice for the whole scene, so neighbouring windows share them."""
+    if tiling.tile is None:
+        yield window.padded(tiling.margin).aligned(tiling.align)
+        return
+    size, step = tiling.tile, tiling.tile - tiling.overlap
+
+    def starts(begin: int, length: int, limit: int) -> range:
+        last = max(0, -(-(limit - size) // step))  # the first tile that reaches the scene's end
+        first = min(last, max(0, (begin - size) // step + 1))
+        return range(first * step, min(last, (begin + length - 1) // step) * step + 1, step)
+
+    rows = starts(window.row, window.height, extent.height)
+    cols = starts(window.col, window.width, extent.width)
+    yield from (Window(row, col, size, size) for row, col in product(rows, cols))
+
+
+def _blend(
+    window: Window,
+    valid: Mask,
+    tiles: Sequence[Window],
+    context: Window,
+    inputs: Tile,
+    groups: Sequence[InputGroup],
+    tiling: Tiling,
+    run: Runner,
+) -> Tile:
+    """The mean of the tiles' outputs, with weights that ramp linearly across the overlap."""
+    side = tiles[0].height
+    ramp = np.minimum(np.arange(1, side + 1, dtype=np.float32) / (tiling.overlap + 1), 1)
+    ramp = np.minimum(ramp, ramp[::-1])
+    weights = np.outer(ramp, ramp)
+    sums: dict[str, Floats] = {}
+    total = np.zeros(window.shape, np.float32)
+    for tile in tiles:
+        shared = tile.intersection(window)
+        if shared is None or not valid[shared.slices_in(window)].any():
+            continue
+        here, there = shared.slices_in(window), shared.slices_in(tile)
+        outputs = run({g.name: part_of(inputs[g.name], tile, context, g).copy() for g in groups})
+        total[here] += weights[there]
+        for name, values in outputs.items():
+            if name not in sums:
+                sums[name] = np.zeros((len(values), *window.shape), np.float32)
+            sums[name][:, *here] += values[:, *there] * weights[there]
+    total[total == 0] = 1
+    return {name: np.divide(values, total, out=values) for name, values in sums.items()}

@@ -1,0 +1,53 @@
+"""A fitted predictor, with everything needed to use it correctly and to say how it was made."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from tussock.labels.classes import ClassTable
+from tussock.models.bands import BandSummary
+from tussock.models.predictor import Predictor, Workload
+from tussock.models.sampling import sample_tiles
+from tussock.survey.survey import Survey
+
+_SAMPLE_SIDE = 256
+
+
+class Training(BaseModel, frozen=True):
+    method: str
+    settings: dict[str, str]
+    seed: int
+    steps: int | None
+    seconds: float
+    notes: tuple[str, ...]
+    curves: dict[str, list[tuple[int, float]]]
+
+
+class ModelCard(BaseModel, frozen=True):
+    classes: ClassTable
+    resolution: float | None
+    """Of the working grid, in metres. None if the images had no georeferencing."""
+    bands: tuple[BandSummary, ...]
+    training: Training
+    learned_labels: str
+    """Where the training labels lay, as `LearnedLabels` writes it."""
+
+
+@dataclass(frozen=True)
+class Model:
+    card: ModelCard
+    predictor: Predictor
+
+
+def band_names(predictor: Predictor) -> list[str]:
+    layers = (layer for group in predictor.inputs for layer in group.layers)
+    return list(dict.fromkeys(band for layer in layers for band in layer.bands))
+
+
+def workload(predictor: Predictor, survey: Survey) -> Workload:
+    tiling = predictor.tiling
+    side = tiling.tile or _SAMPLE_SIDE + -_SAMPLE_SIDE % tiling.align
+    return Workload(
+        pixels=sum(scene.grid.height * scene.grid.width for scene in survey.scenes),
+        sample=lambda count: sample_tiles(survey, predictor.inputs, side=side, count=count),
+    )

@@ -1,0 +1,1 @@
+"""A trained network as a predictor, and the runtimes that make it fast."""

@@ -1,0 +1,128 @@
+"""Networks on a CPU, through OpenVINO.
+
+The converted network is cached, so that later runs load neither PyTorch nor the converter.
+"""
+
+import queue
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import openvino
+
+from tussock.models.network.runtime import Inputs, Run
+from tussock.models.predictor import Precision, Tile
+from tussock.storage.cache import cache_folder, cached_file
+from tussock.storage.fingerprint import fingerprint
+from tussock.tiling.threads import thread_count
+
+if TYPE_CHECKING:
+    from tussock.networks.network import Network
+
+_HINTS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "int8": "f32"}
+# Each stream holds a tile's intermediates; beyond this, more cores share a stream.
+_MOST_STREAMS = 4
+# Quantising takes about 15 s and saves a third to a half of the time.
+_QUANTISING_PAYS_SECONDS = 45
+
+
+class OpenVinoRuntime:
+    def __init__(
+        self,
+        build: Callable[[], "Network"],
+        names: Sequence[str],
+        shapes: Sequence[tuple[int, ...]],
+        digest: str,
+    ) -> None:
+        self._build, self._names, self._shapes = build, names, shapes
+        self._key = fingerprint(digest, openvino.__version__)
+        self._runs: dict[Precision, Run] = {}
+
+    @cached_property
+    def _core(self) -> openvino.Core:
+        return openvino.Core()
+
+    def reduced_precisions(self, float32_seconds: float) -> list[Precision]:
+        abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        halves = {"BF16": "bfloat16", "FP16": "float16"}
+        found = [cast(Precision, name) for ability, name in halves.items() if ability in abilities]
+        quantised = (cache_folder() / self._name("int8")).exists()
+        if "INT8" in abilities and (quantised or float32_seconds > _QUANTISING_PAYS_SECONDS):
+            return [*found[:1], "int8"]
+        return found[:1]
+
+    def calibrate(self, precision: Precision, samples: Sequence[Inputs]) -> None:
+        if precision == "int8":
+            self._cached("int8", lambda: _quantise(self._graph("float32"), samples))
+
+    def prepared(self, precision: Precision) -> Run:
+        if precision not in self._runs:
+            self._runs[precision] = self._compile(precision)
+        return self._runs[precision]
+
+    def _compile(self, precision: Precision) -> Run:
+        streams = min(thread_count(), _MOST_STREAMS)
+        settings = {
+            "INFERENCE_PRECISION_HINT": _HINTS[precision],
+            "PERFORMANCE_HINT": "THROUGHPUT",
+            "NUM_STREAMS": streams,
+            "ENABLE_CPU_PINNING": False,
+        }
+        compiled = self._core.compile_model(self._graph(precision), "CPU", settings)
+        idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
+        for _ in range(streams):
+            idle.put(compiled.create_infer_request())
+
+        def run(inputs: Inputs) -> Tile:
+            request = idle.get()
+            try:
+                results = request.infer(list(inputs), share_inputs=True)
+            finally:
+                idle.put(request)
+            return {name: results[number][0] for number, name in enumerate(self._names)}
+
+        return run
+
+    def _name(self, arithmetic: str) -> str:
+        return f"networks/{self._key}.{arithmetic}.xml"
+
+    def _graph(self, precision: Precision) -> openvino.Model:
+        if precision == "int8":
+            return self._core.read_model(cache_folder() / self._name("int8"))
+        return self._cached("float32", self._convert)
+
+    def _cached(self, arithmetic: str, make: Callable[[], openvino.Model]) -> openvino.Model:
+        name = self._name(arithmetic)
+
+        def save(partial: Path) -> None:
+            # The weights take their final name first; the graph beside them marks both whole.
+            openvino.serialize(make(), partial, (cache_folder() / name).with_suffix(".bin"))
+
+        return self._core.read_model(cached_file(name, save))
+
+    def _convert(self) -> openvino.Model:
+        import torch
+
+        from tussock.models.network.head import MappingHead
+
+        example = tuple(torch.zeros([64 if n < 0 else n for n in shape]) for shape in self._shapes)
+        with warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")  # tracing warns of every size that it meets
+            head = MappingHead(self._build(), self._names)
+            traced = torch.jit.trace(head, example, check_trace=False)
+            shapes = [openvino.PartialShape(list(shape)) for shape in self._shapes]
+            return openvino.convert_model(traced, example_input=example, input=shapes)
+
+
+def _quantise(graph: openvino.Model, samples: Sequence[Inputs]) -> openvino.Model:
+    import logging
+
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    data = nncf.Dataset([list(sample) for sample in samples])
+    return nncf.quantize(
+        graph, data, subset_size=len(samples), preset=nncf.QuantizationPreset.MIXED
+    )

@@ -1,0 +1,42 @@
+"""Each layer's scaling, fitted on training pixels and frozen in the model."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from tussock.arrays import Array, Floats
+
+
+class Scaling(BaseModel, frozen=True):
+    """Clip to `low` … `high`, subtract `centre`, divide by `spread`."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    centre: tuple[float, ...]
+    spread: tuple[float, ...]
+
+    @classmethod
+    def standard(cls, samples: Floats) -> "Scaling":
+        """Z-scores of (pixels, layers) samples. Wild values move neither them nor the network."""
+        tamed = np.clip(samples, *np.nanpercentile(samples, [0.1, 99.9], axis=0))
+        centre, spread = np.nanmean(tamed, axis=0), _nonzero(np.nanstd(tamed, axis=0))
+        return cls._of(centre - 12 * spread, centre + 12 * spread, centre, spread)
+
+    @classmethod
+    def _of(cls, low: Array, high: Array, centre: Array, spread: Array) -> "Scaling":
+        # A layer with no data at all in the samples scales to a constant.
+        low, high, centre = np.nan_to_num([low, high, centre]).tolist()
+        return cls(low=low, high=high, centre=centre, spread=spread.tolist())
+
+    def apply(self, values: Floats) -> Floats:
+        """A new (layers, height, width) array. No data stays NaN."""
+        low, high, centre, spread = np.array(
+            [self.low, self.high, self.centre, self.spread], np.float32
+        )[..., None, None]
+        scaled = np.clip(values, low, high)
+        scaled -= centre
+        scaled /= spread
+        return scaled
+
+
+def _nonzero(spread: Array) -> Array:
+    return np.where(spread > 0, spread, 1.0)

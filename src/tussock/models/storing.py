@@ -1,0 +1,74 @@
+"""The model file: one JSON document and plain arrays, in a safetensors container.
+
+Opening one runs no code from it.
+"""
+
+import json
+import pkgutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from tussock import __version__
+from tussock.arrays import Array
+from tussock.errors import InputError
+from tussock.models.model import Model, ModelCard
+from tussock.models.predictor import Predictor
+from tussock.storage.files import whole_file
+
+FORMAT_VERSION = 1
+
+# By path, so that a network loads without the classifiers' compiler, and the other way round.
+_PREDICTORS = {
+    "network": "tussock.models.network.predictor:NetworkPredictor",
+}
+
+
+def save_model(model: Model, path: Path) -> None:
+    settings, arrays = model.predictor.store()
+    document = {
+        "format": FORMAT_VERSION,
+        "written_by": __version__,
+        "card": model.card.model_dump(mode="json"),
+        "kind": model.predictor.kind,
+        "predictor": settings,
+    }
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    contiguous = {name: np.asarray(values, order="C") for name, values in arrays.items()}
+    with whole_file(path) as partial:
+        partial.write_bytes(save(contiguous, {"tussock": json.dumps(document)}))
+
+
+def load_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(
+            f"{path}: no such model file. `tussock train` and `tussock map` write one."
+        )
+    try:
+        with safe_open(path, "numpy") as file:
+            document = json.loads(file.metadata()["tussock"])
+            if document["format"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} was written by Tussock {document['written_by']}, in a newer format "
+                    f"than {__version__} reads. Upgrade Tussock."
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        predictor = restore_predictor(document["kind"], document["predictor"], arrays)
+        return Model(ModelCard.model_validate(document["card"]), predictor)
+    except InputError:
+        raise
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a Tussock model, or is damaged. Give the model.tussock that "
+            "`tussock train` or `tussock map` wrote, before the inputs."
+        ) from error
+
+
+def restore_predictor(
+    kind: str, settings: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> Predictor:
+    return pkgutil.resolve_name(_PREDICTORS[kind]).restore(settings, arrays)

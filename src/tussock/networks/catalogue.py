@@ -1,0 +1,33 @@
+"""Architectures by name. A model file can build these, and nothing else."""
+
+import pkgutil
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from tussock.errors import InputError
+
+if TYPE_CHECKING:
+    from tussock.networks.network import Network
+
+Options = dict[str, bool | int | float | str | None]
+
+# Named by path, so that mapping with a compiled network never waits for PyTorch to load.
+ARCHITECTURES = {
+    "compact": "tussock.networks.compact:Compact",
+}
+
+
+class NetworkSpec(BaseModel, frozen=True):
+    architecture: str
+    bands: tuple[int, ...]
+    classes: int
+    options: Options = {}
+
+    def build(self, *, pretrained: bool) -> "Network":
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(
+                f"The model's network, {self.architecture!r}, is unknown here. Upgrade Tussock."
+            )
+        network = pkgutil.resolve_name(ARCHITECTURES[self.architecture])
+        return network(self.bands, self.classes, pretrained=pretrained, **self.options)

@@ -1,0 +1,47 @@
+"""Random changes to a patch that keep its labels true."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tussock.arrays import Array, Mask
+from tussock.training.patches import Patch
+
+Augmentation = Callable[[Patch, np.random.Generator], Patch]
+
+
+@dataclass(frozen=True)
+class Reorient:
+    """Mirrors and quarter turns, of every group and the labels together."""
+
+    vertical: bool = True
+    turns: bool = True
+
+    def __call__(self, patch: Patch, random: np.random.Generator) -> Patch:
+        across, down, diagonal = random.random(3) < 0.5
+
+        def moved(values: Array) -> Array:
+            values = values[..., ::-1] if across else values
+            values = values[..., ::-1, :] if down and self.vertical else values
+            return values.swapaxes(-1, -2) if diagonal and self.turns else values
+
+        return Patch(tuple(map(moved, patch.inputs)), moved(patch.labels))
+
+
+@dataclass(frozen=True)
+class Relight:
+    """Another exposure: one random gain for the patch, and a smaller one for each band."""
+
+    bands: Sequence[Mask]
+    """For each group, the bands that measure light. Heights and temperatures stay as they are."""
+    exposure: float
+    colour: float
+
+    def __call__(self, patch: Patch, random: np.random.Generator) -> Patch:
+        shared = random.normal(0, self.exposure)
+        inputs = []
+        for values, lit in zip(patch.inputs, self.bands, strict=True):
+            gains = np.exp(lit * (shared + random.normal(0, self.colour, len(lit))))
+            inputs.append(values * gains.astype(np.float32)[:, None, None])
+        return replace(patch, inputs=tuple(inputs))

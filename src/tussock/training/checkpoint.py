@@ -1,0 +1,34 @@
+"""The state of a long run, saved now and then so that a kill loses little."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tussock.storage.files import whole_file
+
+INTERVAL_SECONDS = 45.0
+
+
+class Checkpoint:
+    """`path` is named by a fingerprint of the run. With None, nothing is kept."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._saved = time.monotonic()
+
+    def load(self) -> dict[str, Any] | None:
+        if self._path is None or not self._path.exists():
+            return None
+        return torch.load(self._path, map_location="cpu", weights_only=True)
+
+    @property
+    def due(self) -> bool:
+        return self._path is not None and time.monotonic() - self._saved >= INTERVAL_SECONDS
+
+    def save(self, state: dict[str, Any]) -> None:
+        if self._path is not None:
+            with whole_file(self._path) as partial:
+                torch.save(state, partial)
+        self._saved = time.monotonic()

@@ -1,0 +1,67 @@
+"""`tussock map`."""
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from tussock.labels.opening import LabelInputs
+from tussock.maps.metrics import Metrics
+from tussock.models.storing import save_model
+from tussock.storage.files import FilePath
+from tussock.storage.results import check_results, result_folder
+from tussock.survey.opening import Inputs
+from tussock.workflows.steps.fitting import fit_plan
+from tussock.workflows.steps.mapping import map_survey
+from tussock.workflows.steps.options import FitOptions, check_precision
+from tussock.workflows.steps.preparing import LabelOptions, prepare_site
+from tussock.workflows.steps.publishing import MAP_PRODUCTS, MapResult, describe_map
+from tussock.workflows.steps.scoring import score_maps, score_predictor
+
+PRODUCTS = (*MAP_PRODUCTS, "model.tussock")
+
+
+def map(
+    inputs: Inputs,
+    *,
+    labels: "LabelInputs | None" = None,
+    output: FilePath,
+    method: str = "auto",
+    budget: str | float | None = None,
+    steps: int | None = None,
+    holdout: "float | LabelInputs | None" = None,
+    layers: str | Sequence[str] | None = None,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
+    resolution: float | None = None,
+    class_field: str | None = None,
+    classes: FilePath | None = None,
+    plot_size: float | None = None,
+    precision: str = "auto",
+    overwrite: bool = False,
+) -> MapResult:
+    """Train on a survey and its labels, map it, and score the map on held-out labels."""
+    started, folder = time.monotonic(), Path(output)
+    options = FitOptions.parse(method, budget, steps, layers, seed, settings)
+    check_precision(precision)
+    check_results(folder, PRODUCTS, overwrite=overwrite)
+    site = prepare_site(
+        inputs,
+        labels,
+        LabelOptions(class_field, classes, plot_size),
+        resolution=resolution,
+        layers=options.layers,
+        holdout=holdout,
+        seed=seed,
+    )
+    survey, plan = site.survey, site.plan
+    with result_folder(folder, PRODUCTS, overwrite=overwrite) as space:
+        score = partial(score_predictor, survey)
+        trained = fit_plan(survey, plan, options, started=started, work=space.work, score=score)
+        model, tally = trained.model, trained.folds
+        save_model(model, space.staged / "model.tussock")
+        mapped = map_survey(model, survey, space, precision)
+        if tally is None and plan.splits:
+            tally = score_maps(mapped.maps, plan.splits[0].test)
+        metrics = Metrics.of(tally, site.scored_classes, plan.description)
+        return describe_map(space.staged, folder, model, mapped, metrics, site.notes)

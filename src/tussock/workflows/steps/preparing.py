@@ -1,0 +1,109 @@
+"""Open a survey and its labels, and split the labels, before anything is fitted."""
+
+import logging
+import os
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tussock.errors import InputError
+from tussock.labels.classes import ClassTable
+from tussock.labels.grounds import Ground, survey_ground
+from tussock.labels.holdout import parse_holdout
+from tussock.labels.labels import Labels
+from tussock.labels.opening import LabelInputs, open_labels
+from tussock.labels.splits import SplitPlan, plan_split
+from tussock.storage.files import FilePath
+from tussock.survey.opening import Inputs, open_survey
+from tussock.survey.settings import LabelFile
+from tussock.survey.survey import Survey
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    class_field: str | None = None
+    classes: FilePath | None = None
+    plot_size: float | None = None
+
+    def open(
+        self,
+        labels: "LabelInputs | None",
+        grounds: Sequence[Ground],
+        *,
+        known: ClassTable = (),
+        files: Sequence[LabelFile] = (),
+    ) -> Labels:
+        return open_labels(labels, grounds, **vars(self), known=known, files=files)
+
+
+@dataclass(frozen=True)
+class Site:
+    survey: Survey
+    plan: SplitPlan
+    notes: tuple[str, ...]
+    """What was assumed about the inputs, and what was left out of the labels."""
+
+    @property
+    def scored_classes(self) -> ClassTable:
+        """The model's classes, then any that only the test labels have."""
+        return (self.plan.splits[0].test if self.plan.splits else self.plan.final).classes
+
+
+def prepare_site(
+    inputs: Inputs,
+    labels: "LabelInputs | None",
+    label_options: LabelOptions,
+    *,
+    resolution: float | None,
+    layers: Sequence[str] | None,
+    holdout: "float | LabelInputs | None",
+    seed: int,
+) -> Site:
+    survey = open_survey(inputs, resolution=resolution)
+    # A model has one resolution, so scenes that differ from the rest train as they will be mapped.
+    usual = resolution_of(survey)
+    if usual and any(abs((s.grid.resolution or usual) / usual - 1) > 0.01 for s in survey.scenes):
+        survey = open_survey(inputs, model_resolution=usual)
+    grounds = survey_ground(survey, survey.layers(layers))
+    found = label_options.open(labels, grounds, files=survey.label_files)
+    notes = (*survey.notes, *found.notes)
+    announce(notes)
+    _require_two_classes(found, labels)
+    if holdout is None or isinstance(holdout, int | float) or (isinstance(holdout, str) and (parse_holdout(holdout) or not _is_path(holdout))):
+        plan = plan_split(found, holdout, seed)
+    else:
+        test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
+        plan = plan_split(found, test, seed)
+    return Site(survey, plan, notes)
+
+
+def resolution_of(survey: Survey) -> float | None:
+    known = [scene.grid.resolution for scene in survey.scenes if scene.grid.resolution]
+    return statistics.median_low(known) if known else None
+
+
+def announce(notes: Iterable[str]) -> None:
+    for note in notes:
+        _log.info(note)
+
+
+def name_of(labels: "LabelInputs | None") -> str:
+    """For messages."""
+    given = labels if isinstance(labels, list | tuple) else [labels]
+    paths = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
+    return ", ".join(paths) or "The labels"
+
+
+def _is_path(text: str) -> bool:
+    return bool(os.path.splitext(text)[1])  # noqa: PTH122 (it may be no valid path)
+
+
+def _require_two_classes(found: Labels, given: "LabelInputs | None") -> None:
+    present = [c.name for c, count in zip(found.classes, found.class_pixels, strict=True) if count]
+    if len(present) < 2:
+        raise InputError(
+            f"{name_of(given)}: only one class, {', '.join(present)}, is labelled on the imagery, "
+            "and a map needs at least two. Label what surrounds it too, or check --class-field."
+        )

@@ -1,0 +1,75 @@
+"""The files that describe a finished map, and the result that names them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tussock.labels.classes import ClassTable
+from tussock.maps.areas import ClassArea, class_areas, measure_cover, write_areas
+from tussock.maps.class_map import ClassMap
+from tussock.maps.metrics import Metrics
+from tussock.models.model import Model
+from tussock.models.predictor import Precision
+from tussock.report.map_page import write_map_page
+from tussock.workflows.steps.mapping import Mapped
+
+DESCRIPTIONS = ("areas.csv", "metrics.json", "report.html")
+MAP_PRODUCTS = (
+    *("map.tif", "map.tif.aux.xml", "map.tif.ovr", "maps"),
+    *("confidence.tif", "confidence.tif.aux.xml", "confidence"),
+    *DESCRIPTIONS,
+)
+
+
+@dataclass(frozen=True)
+class MapResult:
+    folder: Path
+    maps: list[Path]
+    report: Path
+    areas: list[ClassArea]
+    metrics: Metrics | None
+    """None from `predict`, which has no labels."""
+    precision: Precision
+    partly_covered_pixels: int
+    """Left unmapped, because some sensor has no data there."""
+    notes: tuple[str, ...]
+
+
+def write_descriptions(
+    folder: Path,
+    maps: Sequence[ClassMap],
+    classes: ClassTable,
+    areas: Sequence[ClassArea],
+    metrics: Metrics | None,
+    notes: Sequence[str],
+) -> None:
+    write_areas(folder / "areas.csv", areas)
+    if metrics:
+        metrics.write(folder / "metrics.json")
+    write_map_page(folder / "report.html", maps, classes, areas, metrics, notes)
+
+
+def describe_map(
+    staged: Path,
+    output: Path,
+    model: Model,
+    mapped: Mapped,
+    metrics: Metrics | None,
+    input_notes: Sequence[str],
+) -> MapResult:
+    """Write the tables and the report in `staged`. The result names them as they will be."""
+    card = model.card
+    areas = class_areas(measure_cover(mapped.maps), card.classes)
+    method = f"Method {card.training.method}, seed {card.training.seed}."
+    notes = (*input_notes, method, *card.training.notes, *mapped.notes)
+    write_descriptions(staged, mapped.maps, card.classes, areas, metrics, notes)
+    return MapResult(
+        folder=output,
+        maps=[output / each.path.relative_to(staged) for each in mapped.maps],
+        report=output / "report.html",
+        areas=areas,
+        metrics=metrics,
+        precision=mapped.precision,
+        partly_covered_pixels=mapped.partly_covered_pixels,
+        notes=notes,
+    )
