@@ -1,0 +1,1 @@
+"""Dated satellite images, turned into monthly and seasonal layers."""
