@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from tussock.arrays import Array
 from tussock.errors import InputError
@@ -117,12 +116,12 @@ class Search:
         counts = list(range(1, total + 1)) if ranking.scores else [total]
         # Spread over the range, so that a search cut short has not tried only the poorest.
         counts.sort(key=lambda count: (count != min(total, MIN_CANDIDATES), -(count & -count)))
-        curve = {}
-        with threadpool_limits(1, "blas"):  # the folds run in threads
-            for count in counts:
-                curve[count] = self.tuner.tune(ranking.columns[:count], classifiers)
-                if deadline is not None and time.monotonic() > deadline:
-                    break
+        curve: dict[int, dict[str, Tuned]] = {}
+        for batch in [counts] if deadline is None else [[count] for count in counts]:
+            tuned = self.tuner.tune([ranking.columns[:count] for count in batch], classifiers)
+            curve.update(zip(batch, tuned, strict=True))
+            if deadline is not None and time.monotonic() > deadline:
+                break
         return Choice(ranking, dict(sorted(curve.items())))
 
     def fit(self, choice: Choice, classifier: str) -> FittedScheme:

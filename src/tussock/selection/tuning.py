@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tussock.arrays import Array
 from tussock.selection.folds import Fold
@@ -23,6 +24,7 @@ GRIDS: dict[str, list[Settings]] = {
 CLASSIFIERS = tuple(GRIDS)
 MOST_ROWS = 3000
 """Kernels grow with the square of the rows, so a fold keeps this many on each side at most."""
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -36,27 +38,43 @@ class Tuner:
 
     def __init__(self, features: Array, classes: Array, folds: Sequence[Fold]) -> None:
         self._folds = [_ScaledFold.of(features, classes, fold) for fold in folds]
-        self._known: dict[tuple[frozenset[int], str], Array] = {}
+        self._known: dict[object, dict[str, Array]] = {}
+        self._libraries = ThreadpoolController()
 
     def tune(
-        self, columns: Sequence[int], classifiers: Sequence[str] = CLASSIFIERS
-    ) -> dict[str, Tuned]:
-        """Each classifier's best settings; of equals, the first in its grid."""
-        tuned = {}
-        for name, scores in self.accuracies(columns, classifiers).items():
-            best = first_best(scores)
-            tuned[name] = Tuned(GRIDS[name][best], float(scores[best]))
-        return tuned
+        self, sets: Sequence[Sequence[int]], classifiers: Sequence[str] = CLASSIFIERS
+    ) -> list[dict[str, Tuned]]:
+        """For each set of columns, each classifier's best settings; of equals, the first."""
+        return [
+            {name: _best(name, scores) for name, scores in grids.items()}
+            for grids in self.accuracies(sets, classifiers)
+        ]
 
-    def accuracies(self, columns: Sequence[int], classifiers: Sequence[str]) -> dict[str, Array]:
-        """The mean accuracy over the folds of every setting in `GRIDS`."""
-        key = frozenset(columns)
-        if missing := [name for name in classifiers if (key, name) not in self._known]:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                scores = list(pool.map(lambda fold: fold.score(sorted(key), missing), self._folds))
-            for name in missing:
-                self._known[key, name] = np.mean([fold[name] for fold in scores], axis=0)
-        return {name: self._known[key, name] for name in classifiers}
+    def accuracies(
+        self, sets: Sequence[Sequence[int]], classifiers: Sequence[str]
+    ) -> list[dict[str, Array]]:
+        """For each set of columns, the mean accuracy over the folds of every setting."""
+        keys = [(tuple(sorted(columns)), tuple(classifiers)) for columns in sets]
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        try:
+            with self._libraries.limit(limits=1, user_api="blas"):
+                tasks = {
+                    key: [pool.submit(fold.score, *key) for fold in self._folds]
+                    for key in set(keys) - self._known.keys()
+                }
+                for key, folds in tasks.items():
+                    self._known[key] = {
+                        name: np.mean([fold.result()[name] for fold in folds], axis=0)
+                        for name in classifiers
+                    }
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return [self._known[key] for key in keys]
+
+
+def _best(classifier: str, scores: Array) -> Tuned:
+    best = first_best(scores)
+    return Tuned(GRIDS[classifier][best], float(scores[best]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +95,8 @@ class _ScaledFold:
         present, codes = np.unique(classes[train], return_inverse=True)
         return cls(scaled, codes, present, classes[test])
 
-    def score(self, columns: list[int], classifiers: Sequence[str]) -> dict[str, Array]:
-        rows = self.features[:, columns]
+    def score(self, columns: Sequence[int], classifiers: Sequence[str]) -> dict[str, Array]:
+        rows = self.features[:, list(columns)]
         train, test = np.split(rows, [len(self.codes)])
         predicted = {}
         if "svm" in classifiers:
