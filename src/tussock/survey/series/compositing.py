@@ -11,14 +11,14 @@ import rasterio
 from tussock.arrays import Floats
 from tussock.grid import Window
 from tussock.progress import track
-from tussock.survey.series.images import Image, ImageReader, open_image
+from tussock.survey.rasters.header import read_header
+from tussock.survey.series.images import Image, ImageReader
 from tussock.survey.series.periods import Month, Period, month_of
 from tussock.survey.series.smoothing import harmonic_fit, median
 
 _TILE_HEIGHT, _TILE_WIDTH = 64, 256
 _WINDOW_PIXELS = 2**20
 _VALUES_IN_MEMORY = 2**25
-_GDAL_CACHE = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,6 @@ def write_composite(
     grid = reader.grid
     windows = list(_windows(recipe, grid.window))
     with (
-        rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE),
         rasterio.open(
             path,
             "w",
@@ -79,8 +78,7 @@ def _windows(recipe: Recipe, whole: Window) -> Iterator[Window]:
         for months in (period.own, period.spare)
     )
     pixels = min(_WINDOW_PIXELS, _VALUES_IN_MEMORY // max(busiest, len(recipe.layers)))
-    with open_image(recipe.images[0].path, recipe.images[0].member) as dataset:
-        striped = dataset.block_shapes[0][1] >= dataset.width
+    striped = read_header(recipe.images[0].path).block[1] >= recipe.images[0].grid.width
     width = min(whole.width, pixels // _TILE_HEIGHT if striped else math.isqrt(pixels))
     width = math.ceil(width / _TILE_WIDTH) * _TILE_WIDTH
     height = math.ceil(pixels / width / _TILE_HEIGHT) * _TILE_HEIGHT

@@ -1,7 +1,6 @@
 """Dates as people spell them in file names and band descriptions."""
 
 import calendar
-import glob
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from tussock.errors import InputError
+from tussock.survey.arguments import matching_files
 
 PLACEHOLDER = "{date}"
 
@@ -24,6 +24,7 @@ _PARTS = {
     "N": r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)",
     "-": r"[-_./\\ ]",
+    ",": r"[-_., ]{1,2}",
     "~": r"[-_./\\, ]{0,2}",
     "t": r"(?:[T_ -](?P<hour>[01]\d|2[0-3])[-:_]?(?P<minute>[0-5]\d)"
     r"(?:[-:_]?(?P<second>[0-5]\d)(?:\.\d+)?)?Z?)?",
@@ -33,7 +34,7 @@ _SPELLINGS = {
     "ymd": ("Y-m-dt", "YMDt", "Y~N~d"),
     "dmy": ("d-m-Y", "DMY"),
     "mdy": ("m-d-Y", "MDY"),
-    "named": ("d~N~Y", "N~d-~Y", "N~DY", "Y~N", "N~Y"),
+    "named": ("d~N~Y", "N~d,Y", "N~DY", "Y~N", "N~Y"),
     "ordinal": ("Y~J",),
     "monthly": ("Y-m", "YM", "m-Y"),
     "short ymd": ("y~M~D",),
@@ -65,25 +66,17 @@ def dated_paths(pattern: Path) -> dict[Path, str]:
     pieces = re.split(r"(\{date\}|\*)", str(pattern))
     wild = {PLACEHOLDER: f"({_shape(_PATTERNS)})", "*": r"[^/\\]*?"}
     fitting = re.compile("".join(wild.get(piece) or re.escape(piece) for piece in pieces), re.I)
-    search = "".join("*" if piece in wild else _any_case(piece) for piece in pieces)
-    paths = sorted(Path(name) for name in glob.glob(search))  # noqa: PTH207 (may be absolute)
+    # Any ending is listed, so that `.tif` also finds `.TIF`.
+    ending = pattern.suffix[1:].isalpha()
+    paths = matching_files(pattern.with_suffix(".*") if ending else pattern)
     found = {path: match[1] for path in paths if (match := fitting.fullmatch(str(path)))}
     if not found:
-        cause = f"{paths[0].name} has no date in that place" if paths else "no file has such a name"
+        cause = f"{paths[0].name} does not fit it" if paths else "no file has such a name"
         raise InputError(
             f"{pattern} matches nothing: {cause}. Put {PLACEHOLDER} where the names hold a date "
             "such as 2021-06-20 or 20210620, and * for any other text that changes."
         )
     return found
-
-
-def _any_case(piece: str) -> str:
-    """A glob for literal text, in which a closing `.tif` also finds `.TIF`."""
-    return re.sub(
-        r"\.[A-Za-z]\w*$",
-        lambda suffix: "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix[0]),
-        glob.escape(piece),
-    )
 
 
 def read_dates(texts: Sequence[str], origin: Path, order: str | None = None) -> list[datetime]:

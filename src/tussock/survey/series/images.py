@@ -1,6 +1,5 @@
 """One band of one date, and reading it onto the grid of its series."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,18 +7,17 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import rasterio
 from rasterio.crs import CRS
-from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
-from rasterio.io import DatasetReader
 from rasterio.warp import reproject
 
 from tussock.arrays import Floats, Mask
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
+from tussock.survey.rasters.handles import RasterFile, borrowed
+from tussock.survey.units import Encoding, StoredUnit
 
 POLARISATIONS = ("vv", "vh", "hh", "hv")
-_OPEN_FILES = 32
+_REMEMBERED_MASKS = 32  # red and NIR ask for the same ones in turn
 _CONTEXT = 16  # pixels kept around the mapped area, for resampling and for networks' margins
 
 
@@ -27,49 +25,24 @@ _CONTEXT = 16  # pixels kept around the mapped area, for resampling and for netw
 class Image:
     band: str
     date: datetime
-    path: Path
+    file: RasterFile
     grid: Grid
     index: int = 1
-    member: str | None = None
-    """Its name within `path`, where that is a zip file."""
     sensor: str | None = None
     scale: float | None = None
     offset: float | None = None
     missing: tuple[float, ...] = ()
     """Stored values that mean no data, besides those that the file declares."""
-    unit: str | None = None
+    unit: StoredUnit | None = None
     clear: tuple[int, ...] = ()
     masks: tuple["Image", ...] = ()
     from_product: bool = False
+    alone: bool = False
+    """Of the only day given, so an image rather than a series."""
 
-
-def open_image(path: Path, member: str | None = None) -> DatasetReader:
-    try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            return rasterio.open(f"/vsizip/{{{path}}}/{member}" if member else path)
-    except RasterioIOError as error:
-        raise _unreadable(path) from error
-
-
-def _unreadable(path: Path) -> InputError:
-    return InputError(
-        f"{path} cannot be read as an image: it is missing, damaged or only partly downloaded. "
-        "Fetch it again, or take that date out of the series."
-    )
-
-
-def raw_radar_error(path: Path) -> InputError:
-    return InputError(
-        f"{path} is in the satellite's own geometry, as a raw Sentinel-1 GRD product is: it has "
-        "control points but no map grid. Give a terrain-corrected product (RTC), for example "
-        "from SNAP, ASF HyP3 or Earth Engine."
-    )
-
-
-def grid_of(dataset: DatasetReader, path: Path, crs: CRS | None = None) -> Grid:
-    if dataset.gcps[0] and dataset.transform.is_identity:
-        raise raw_radar_error(path)
-    return Grid(dataset.height, dataset.width, dataset.transform, crs or dataset.crs or None)
+    @property
+    def path(self) -> Path:
+        return self.file.path
 
 
 def common_grid(images: Sequence[Image], within: Grid | None) -> Grid:
@@ -103,12 +76,7 @@ class ImageReader:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        # A file that holds many dates is decoded once while it stays open.
-        self._open = lru_cache(maxsize=_OPEN_FILES)(open_image)
-        self.clear_view = lru_cache(maxsize=_OPEN_FILES)(self._clear_view)
-
-    def close(self) -> None:
-        self._open.cache_clear()
+        self._clear = lru_cache(maxsize=_REMEMBERED_MASKS)(self._clear_view)
 
     def stored(self, image: Image, window: Window, *, masked: bool = True) -> Floats:
         """The numbers in the file, with NaN outside it and, if `masked`, for no data."""
@@ -120,14 +88,9 @@ class ImageReader:
         if part is None:
             return values
         rows, cols = part.slices_in(image.grid.window)
-        try:
-            cells = self._open(image.path, image.member).read(
-                image.index,
-                window=((rows.start, rows.stop), (cols.start, cols.stop)),
-                masked=masked,
-            )
-        except RasterioIOError as error:
-            raise _unreadable(image.path) from error
+        with borrowed(image.file) as dataset:
+            place = (rows.start, rows.stop), (cols.start, cols.stop)
+            cells = dataset.read(image.index, window=place, masked=masked)
         found = np.ma.filled(cells.astype(np.float32), np.nan)
         found[np.isinf(found) | np.isin(found, np.array(image.missing, np.float32))] = np.nan
         if same:
@@ -153,7 +116,7 @@ class ImageReader:
         """Values in working units, with NaN for no data and under clouds."""
         if not image.masks:
             return to_working_units(self.stored(image, window), image)
-        clear = self.clear_view(image.masks, window)
+        clear = self._clear(image.masks, window)
         if not clear.any():
             return np.full(window.shape, np.nan, np.float32)
         return np.where(clear, self.read(replace(image, masks=()), window), np.float32("nan"))
@@ -167,10 +130,10 @@ def clear_of(masks: Sequence[Image], values: Sequence[Floats]) -> Mask:
 
 
 def to_working_units(stored: Floats, image: Image) -> Floats:
-    values = stored * np.float32(image.scale or 1) + np.float32(image.offset or 0)
+    values = stored.copy()
+    Encoding(image.unit or "counts", "", image.scale or 1, image.offset or 0).conversion.apply(
+        values
+    )
     if image.band == "ndvi":
         values[np.abs(values) > 1.001] = np.nan
-    elif image.unit in ("linear", "amplitude"):
-        values[values <= 0] = np.nan
-        values = np.log10(values) * np.float32(10 if image.unit == "linear" else 20)
     return values

@@ -1,15 +1,15 @@
 """One input of a time series, and how to tell it from a plain image."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
-import rasterio
 from rasterio.crs import CRS
-from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 
+from tussock.errors import InputError
+from tussock.survey.rasters.header import read_header
 from tussock.survey.series.dates import PLACEHOLDER, date_in
 from tussock.survey.series.products import products_at
+from tussock.survey.units import StoredUnit
 
 CLOUD = "cloud"
 
@@ -23,8 +23,7 @@ class SeriesInput:
     scale: float | None = None
     offset: float | None = None
     nodata: float | None = None
-    unit: str | None = None
-    """For radar: "dB", "linear" (power) or "amplitude"."""
+    unit: StoredUnit | None = None
     crs: CRS | None = None
     dates: tuple[str, ...] = ()
     """One for each band, where the file's bands carry none."""
@@ -39,11 +38,7 @@ def is_series(entry: SeriesInput) -> bool:
     if products_at(entry.path):
         return True
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-            rasterio.open(entry.path) as dataset,
-        ):
-            dates = {date_in(text or "") for text in dataset.descriptions}
-    except RasterioIOError:  # whoever reads plain images will say what is wrong
+        dates = {date_in(band.description) for band in read_header(entry.path).bands}
+    except InputError:  # a folder or a point cloud, or else the reader of plain images will say
         return False
     return None not in dates and len(dates) > 1

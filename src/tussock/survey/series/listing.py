@@ -7,8 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from tussock.errors import InputError
+from tussock.survey.rasters.header import read_header
 from tussock.survey.series.dates import PLACEHOLDER, date_in, dated_paths, read_dates
-from tussock.survey.series.images import POLARISATIONS, Image, grid_of, open_image
+from tussock.survey.series.images import POLARISATIONS, Image
 from tussock.survey.series.inputs import CLOUD, SeriesInput
 from tussock.survey.series.products import SENTINEL_BANDS, product_images, products_at
 
@@ -31,33 +32,40 @@ def list_images(entries: Sequence[SeriesInput]) -> list[Image]:
         else:
             images += _file_images(entry, entry.path, None)
     for sensor in dict.fromkeys(sensor for _, sensor in products):
-        paths = [path for path, name in products if name == sensor]
-        found_images = [image for path in paths for image in product_images(path, ("red", "nir"))]
-        if sensor != "ndvi" and len({image.date.date() for image in found_images}) == 1:
-            every = tuple(SENTINEL_BANDS)
-            found_images = [image for path in paths for image in product_images(path, every)]
-        images += [replace(image, sensor=sensor) for image in found_images]
+        images += _products_images([path for path, name in products if name == sensor], sensor)
     return list(dict.fromkeys(images))
+
+
+def _products_images(paths: Sequence[Path], sensor: str | None) -> list[Image]:
+    """Products of several days are a series of NDVI; those of one day are an image."""
+    images = [image for path in paths for image in product_images(path, ("red", "nir"))]
+    days = {image.date.date() for image in images if image.band == "red"}
+    if len(days) == 1 and sensor != "ndvi":
+        images = [
+            replace(image, alone=image.band in SENTINEL_BANDS)
+            for path in paths
+            for image in product_images(path, tuple(SENTINEL_BANDS))
+        ]
+    return [replace(image, sensor=sensor) for image in images]
 
 
 def _file_images(entry: SeriesInput, path: Path, date: datetime | None) -> list[Image]:
     """The bands of one date's file, or with no `date`, of a file that holds many dates."""
-    with open_image(path) as dataset:
-        grid = grid_of(dataset, path, entry.crs)
-        descriptions = [text or "" for text in dataset.descriptions]
-        scalings = list(zip(dataset.scales, dataset.offsets, strict=True))
+    header = read_header(path, entry.crs)
+    descriptions = [band.description for band in header.bands]
     dates = [date] * len(descriptions) if date else _band_dates(entry, descriptions)
     images = []
     for index, name in enumerate(_band_names(entry, path, descriptions, dates)):
         sensor, _, band = name.rpartition(".")
-        scale, offset = (None, None) if scalings[index] == (1, 0) else scalings[index]
+        declared = header.bands[index].scale, header.bands[index].offset
+        scale, offset = (None, None) if declared == (1, 0) else declared
         if band != "skip":
             images.append(
                 Image(
                     _SYNONYMS.get(band, band),
                     dates[index],
-                    path,
-                    grid,
+                    header.file,
+                    header.grid,
                     index + 1,
                     sensor=sensor or None,
                     scale=scale if entry.scale is None else entry.scale,

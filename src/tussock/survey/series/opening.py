@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +11,11 @@ from tussock.errors import InputError
 from tussock.grid import Grid
 from tussock.storage.cache import cached_file
 from tussock.storage.fingerprint import fingerprint
+from tussock.survey.rasters.handles import RasterFile, borrowed
 from tussock.survey.series import periods as calendar
 from tussock.survey.series.clouds import settle_masks, with_masks
 from tussock.survey.series.compositing import Recipe, write_composite
-from tussock.survey.series.images import POLARISATIONS, Image, ImageReader, common_grid, open_image
+from tussock.survey.series.images import POLARISATIONS, Image, ImageReader, common_grid
 from tussock.survey.series.inputs import CLOUD, SeriesInput
 from tussock.survey.series.listing import list_images
 from tussock.survey.series.sampling import Sampler
@@ -59,17 +59,12 @@ def open_series(
     `year` defaults to the one with most clear months, which all the series then share.
     `seasons` gives the months of each radar layer, in place of winter and summer.
     """
-    for name, months in (seasons or {}).items():
-        if not months or not set(months) <= set(range(1, 13)):
-            raise InputError(f"In survey.toml, the season {name} needs months from 1 to 12.")
     opened: list[Series] = []
     for (kind, sensor), images in _grouped(list_images(entries)).items():
         grid = common_grid(images, within)
         request = _Request(kind, images, grid, year, opened[0].year if opened else None, seasons)
-        files = sorted({part.path for image in images for part in (image, *image.masks)})
-        name = f"series/{fingerprint(request, files)}.tif"
-        path = cached_file(name, partial(_build, request))
-        with open_image(path) as dataset:
+        path = cached_file(f"series/{fingerprint(request)}.tif", partial(_build, request))
+        with borrowed(RasterFile.at(path)) as dataset:
             bands, tags = dataset.descriptions, dataset.tags()
         notes = tuple(json.loads(tags["notes"]))
         opened.append(Series(sensor, bands, _UNITS[kind], path, notes, int(tags["year"])))
@@ -81,13 +76,13 @@ def _grouped(images: Sequence[Image]) -> dict[tuple[str, str], list[Image]]:
     masks = [image for image in images if image.band == CLOUD]
     bands = defaultdict(set)
     for image in images:
-        bands[image.sensor, image.from_product].add(image.band)
+        bands[image.sensor].add(image.band)
     groups = defaultdict(list)
     for image in images:
-        beside = bands[image.sensor, image.from_product]
+        beside = bands[image.sensor]
         if image.band in POLARISATIONS:
             kind = "radar"
-        elif image.from_product and beside > {"red", "nir"} | (beside & set(POLARISATIONS)):
+        elif image.alone:
             kind = "ms"
         elif image.band == "ndvi" or (image.band in ("red", "nir") and beside >= {"red", "nir"}):
             kind = "ndvi"
@@ -106,32 +101,32 @@ def _grouped(images: Sequence[Image]) -> dict[tuple[str, str], list[Image]]:
 
 
 def _build(request: _Request, path: Path) -> None:
-    with closing(ImageReader(request.grid)) as reader:
-        sampler = Sampler(reader)
-        images, notes = settle_masks(_one_source_of_ndvi(request.images), sampler)
-        images, unit_notes = settle_units(images, sampler)
-        views = calendar.clear_views(images, sampler)
-        year = _year(request, views)
-        periods, period_notes = _periods(request, views, year)
-        if not periods:
-            raise InputError(
-                f"{images[0].path} and the rest of its series have no date in the seasons of "
-                f"{year} that are mapped. Add such dates, or state other seasons in survey.toml."
-            )
-        bands = list(dict.fromkeys(image.band for image in images))
-        if request.kind == "radar":
-            bands.sort(key=POLARISATIONS.index)
-        quantities = ("ndvi",) if request.kind == "ndvi" else tuple(bands)
-        smooth = request.kind != "radar" and len(periods) == 12
-        if request.kind == "ndvi" and not images[0].masks:
-            notes.append("No cloud masks were given, so the dates are taken to be free of cloud.")
-        days = sorted({image.date.date() for image in images})
-        summary = f"{len(days)} dates from {days[0]} to {days[-1]}; the year mapped is {year}."
-        if len(days) == 1:
-            summary = f"One date, {days[0]}."
-        told = json.dumps([summary, *notes, *unit_notes, *period_notes])
-        recipe = Recipe(tuple(images), quantities, tuple(periods), smooth)
-        write_composite(recipe, reader, path, {"notes": told, "year": str(year)})
+    reader = ImageReader(request.grid)
+    sampler = Sampler(reader)
+    images, notes = settle_masks(_one_source_of_ndvi(request.images), sampler)
+    images, unit_notes = settle_units(images, sampler)
+    views = calendar.clear_views(images, sampler)
+    year = _year(request, views)
+    periods, period_notes = _periods(request, views, year)
+    if not periods:
+        raise InputError(
+            f"{images[0].path} and the rest of its series have no date in the seasons of "
+            f"{year} that are mapped. Add such dates, or state other seasons in survey.toml."
+        )
+    bands = list(dict.fromkeys(image.band for image in images))
+    if request.kind == "radar":
+        bands.sort(key=POLARISATIONS.index)
+    quantities = ("ndvi",) if request.kind == "ndvi" else tuple(bands)
+    smooth = request.kind != "radar" and len(periods) == 12
+    if request.kind == "ndvi" and not images[0].masks:
+        notes.append("No cloud masks were given, so the dates are taken to be free of cloud.")
+    days = sorted({image.date.date() for image in images})
+    summary = f"{len(days)} dates from {days[0]} to {days[-1]}; the year mapped is {year}."
+    if len(days) == 1:
+        summary = f"One date, {days[0]}."
+    told = json.dumps([summary, *notes, *unit_notes, *period_notes])
+    recipe = Recipe(tuple(images), quantities, tuple(periods), smooth)
+    write_composite(recipe, reader, path, {"notes": told, "year": str(year)})
 
 
 def _one_source_of_ndvi(images: Sequence[Image]) -> Sequence[Image]:

@@ -1,8 +1,7 @@
-"""Sentinel products as they are downloaded: SAFE folders, their zip files, and STAC items."""
+"""Sentinel products as they are downloaded: SAFE folders and STAC items."""
 
 import json
 import re
-import zipfile
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -11,7 +10,8 @@ from urllib.parse import unquote
 from defusedxml import ElementTree
 
 from tussock.errors import InputError
-from tussock.survey.series.images import POLARISATIONS, Image, grid_of, open_image, raw_radar_error
+from tussock.survey.rasters.header import read_header
+from tussock.survey.series.images import POLARISATIONS, Image
 
 CLEAR_SCENE_CLASSES = (2, 4, 5, 6, 7)
 """Terrain shadow, vegetation, bare ground, water and unclassified: not cloud, shadow or snow."""
@@ -65,29 +65,24 @@ def product_images(path: Path, bands: tuple[str, ...]) -> list[Image]:
     """Those of the optical `bands` that a product holds, or its radar bands."""
     try:
         return _item_images(path, bands) if path.suffix == ".json" else _safe_images(path, bands)
-    except (KeyError, TypeError, SyntaxError, zipfile.BadZipFile, json.JSONDecodeError) as error:
+    except (KeyError, TypeError, SyntaxError, json.JSONDecodeError) as error:
         raise InputError(
             f"The metadata of {path} is damaged or incomplete ({error}). Download it again."
         ) from error
 
 
 def _safe_images(path: Path, bands: tuple[str, ...]) -> list[Image]:
-    if path.name.startswith("S1"):
-        raise raw_radar_error(path)
-    metadata, files = _safe_contents(path)
-    root = ElementTree.fromstring(metadata)
+    metadata = _safe_metadata(path)
+    files = list(metadata.parent.glob("GRANULE/*/IMG_DATA/*/*"))
+    root = ElementTree.fromstring(metadata.read_bytes())
     date = _moment(root.findtext(".//PRODUCT_START_TIME"))
     steps = float(root.findtext(".//BOA_QUANTIFICATION_VALUE") or 10000)
     offsets = {int(tag.get("band_id")): float(tag.text) for tag in root.iter("BOA_ADD_OFFSET")}
 
     def image(band: str, code: str, **more: Any) -> Image | None:
-        named = [name for name in files if re.search(rf"_{code}_\d0m\.(jp2|tiff?)$", name)]
-        if not named:
-            return None
-        finest = min(named, key=lambda name: name.rpartition("_")[2])
-        if path.suffix == ".zip":
-            return _image(band, date, path, finest, **more)
-        return _image(band, date, Path(finest), **more)
+        named = [file for file in files if re.search(rf"_{code}_\d0m\.(jp2|tiff?)$", file.name)]
+        finest = min(named, key=lambda file: file.stem[-3:], default=None)
+        return finest and _image(band, date, finest, **more)
 
     mask = image("cloud", "SCL", clear=CLEAR_SCENE_CLASSES)
     found = [
@@ -105,21 +100,21 @@ def _safe_images(path: Path, bands: tuple[str, ...]) -> list[Image]:
     return _complete(path, [image for image in found if image], mask)
 
 
-def _safe_contents(path: Path) -> tuple[bytes, list[str]]:
-    """The product's metadata, and the names of its files."""
+def _safe_metadata(path: Path) -> Path:
+    if path.name.startswith("S1"):
+        raise InputError(
+            f"{path} is a raw Sentinel-1 product, in the satellite's own geometry. Give a "
+            "terrain-corrected one (RTC), for example from SNAP, ASF HyP3 or Earth Engine."
+        )
     if path.suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            files = archive.namelist()
-            if named := [name for name in files if PurePosixPath(name).name == _METADATA]:
-                return archive.read(named[0]), files
-    else:
-        metadata = path / _METADATA if path.is_dir() else path
-        if metadata.is_file() and "L1C" not in metadata.name:
-            return metadata.read_bytes(), [str(p) for p in metadata.parent.glob("GRANULE/**/*.*")]
-    raise InputError(
-        f"{path} has no {_METADATA}, so it is not a Level-2A product with surface reflectance and "
-        "scene classes. Download the L2A product of that date."
-    )
+        raise InputError(f"{path} is packed. Unzip it, and give the .SAFE folder.")
+    metadata = path / _METADATA if path.is_dir() else path
+    if not metadata.is_file() or "L1C" in metadata.name:
+        raise InputError(
+            f"{path} is not a Level-2A product: it lacks {_METADATA}, and so surface reflectance "
+            "and scene classes. Download the L2A product of that date."
+        )
+    return metadata
 
 
 def _item_images(path: Path, bands: tuple[str, ...]) -> list[Image]:
@@ -158,10 +153,9 @@ def _asset_path(item: Path, asset: dict[str, Any]) -> Path:
     return item.parent / address
 
 
-def _image(band: str, date: datetime, path: Path, member: str | None = None, **more: Any) -> Image:
-    with open_image(path, member) as dataset:
-        grid = grid_of(dataset, path)
-    return Image(band, date, path, grid, member=member, from_product=True, **more)
+def _image(band: str, date: datetime, path: Path, **more: Any) -> Image:
+    header = read_header(path)
+    return Image(band, date, header.file, header.grid, from_product=True, **more)
 
 
 def _complete(path: Path, images: list[Image], mask: Image | None) -> list[Image]:

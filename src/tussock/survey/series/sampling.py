@@ -31,7 +31,7 @@ class Sampler:
         self._step = math.ceil(math.sqrt(sum(w.height * w.width for w in self._windows) / _PIXELS))
 
     def stored(self, image: Image, *, masked: bool = True) -> Floats:
-        key = image.path, image.member, image.index
+        key = image.path, image.index
         if key not in self._samples:
             parts = (self._reader.stored(image, window, masked=masked) for window in self._windows)
             thinned = [part[:: self._step, :: self._step].ravel() for part in parts]

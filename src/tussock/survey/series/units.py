@@ -12,12 +12,12 @@ from tussock.arrays import Floats
 from tussock.errors import InputError
 from tussock.survey.series.images import POLARISATIONS, Image
 from tussock.survey.series.sampling import Sampler
+from tussock.survey.units import StoredUnit, unit_of_values
 
 Settled = tuple[list[Image], list[str]]
 T = TypeVar("T")
 
 _FILL = (-9999.0, -32768.0, -32767.0, 32767.0, 65535.0, float(np.finfo(np.float32).min))
-_RADAR_UNITS = {"db": "dB", "linear": "linear", "power": "linear", "amplitude": "amplitude"}
 _FIRST_OFFSET_PRODUCT = datetime(2022, 1, 25)
 
 
@@ -63,20 +63,18 @@ def _ndvi(images: Sequence[Image], sampler: Sampler) -> Settled:
 
 
 def _radar(images: Sequence[Image], sampler: Sampler) -> Settled:
-    def judge(image: Image, values: Floats) -> str:
-        low, middle = np.percentile(values, [2, 50])
-        if image.unit and image.unit.lower() in _RADAR_UNITS:
-            return _RADAR_UNITS[image.unit.lower()]
-        # Power is never far below zero, while dB over a town can be mostly above it.
-        if not image.unit and low < -1 and -60 < middle < 30:
-            return "dB"
-        if not image.unit and 0 < middle < 3:
-            return "linear"
-        raise InputError(
-            f"{image.path} has a median of {middle:g}, which is not backscatter in a known unit. "
-            'Give calibrated images, or state their scale and unit ("dB", "linear" or '
-            '"amplitude") in survey.toml.'
+    def judge(image: Image, values: Floats) -> StoredUnit:
+        low, middle, high = np.percentile(values, [1, 50, 99])
+        unit = (
+            image.unit or unit_of_values("radar", (low, middle, high), whole=False, coarse=True)[0]
         )
+        if unit not in ("dB", "linear", "amplitude") or middle <= -50:
+            raise InputError(
+                f"{image.path} has a median of {middle:g}, which is not backscatter in a known "
+                'unit. Give calibrated images, or state their scale and unit ("dB", "linear" or '
+                '"amplitude") in survey.toml.'
+            )
+        return unit
 
     units = _each(images, lambda image: sampler.seen(replace(image, unit=None)), judge)
     guessed = any(unit == "linear" and not image.unit for image, unit in units.items())
