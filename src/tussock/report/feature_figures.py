@@ -47,7 +47,11 @@ def distributions(features: pd.DataFrame, classes: Array, separability: pd.DataF
             medianprops={"color": _GREEN, "linewidth": 2},
         )
         for place, letters in zip(places, rows["letters"], strict=True):
-            axis.text(1.02, place, letters, transform=axis.get_yaxis_transform(), va="center")
+            axis.text(
+                1, place, letters, transform=axis.get_yaxis_transform(), ha="right", va="center"
+            )
+        low, high = axis.get_xlim()
+        axis.set_xlim(low, high + (high - low) * 0.08 * rows["letters"].str.len().max())
         axis.set_title(short(feature, 22), size=8)
         axis.locator_params(axis="x", nbins=3)
         axis.tick_params(labelsize=7.5)

@@ -75,7 +75,7 @@ class Search:
         if groups is not None and len(np.unique(groups)) < 2:
             groups = None
         self.features, self.classes = np.asarray(features, dtype=np.float64), np.asarray(classes)
-        self.sources = np.array(sources)
+        self.sources = np.array(list(sources))
         self.folds = folds or make_folds(classes, groups, 5, seed)
         self.tuner = Tuner(self.features, self.classes, self.folds)
         self._filled = Scaling.of(self.features).impute(self.features)

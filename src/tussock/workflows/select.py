@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pydantic
 
+from tussock.arrays import Array
 from tussock.assessment.confusion import ClassScores
 from tussock.assessment.correlation import spearman
 from tussock.errors import InputError
@@ -201,7 +202,7 @@ def _scheme_tables(samples: Samples, plan: Plan, study: _Study) -> dict[str, pd.
 
 
 def _feature_tables(
-    train: pd.DataFrame, names: np.ndarray, samples: Samples, seed: int
+    train: pd.DataFrame, names: Array, samples: Samples, seed: int
 ) -> dict[str, pd.DataFrame]:
     shap = feature_tables.importance(train, names, samples.sources, seed)
     top = shap["feature"][shap["rank"] <= feature_tables.TOP]

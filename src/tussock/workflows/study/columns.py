@@ -16,8 +16,9 @@ from tussock.layers.layer import STATISTICS
 from tussock.selection.two_stage import source_of
 
 _PLACES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
-_IDENTIFIER = re.compile(r"region|scene|(.*[ ._])?(f|object|o)?id|unnamed: \d+", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(?i:region|scene|(.*[ ._])?(f|object|o)?id)|.*[a-z]I[Dd]")
 _SMALLEST_SOURCE = 4
+_MOST_SMALL_SOURCES = 4
 _FEWEST_TELLING_ROWS = 5
 
 
@@ -104,10 +105,10 @@ def _determines(counts: Array) -> bool:
 
 
 def column_sources(names: Sequence[str]) -> tuple[str, ...]:
-    """Dots are common in other names too, so several sources of a few columns count as one."""
+    """Dots are common in other names too, so many sources of a few columns count as one."""
     sizes = Counter(map(source_of, names))
     small = {source for source, size in sizes.items() if size < _SMALLEST_SOURCE}
-    pooled = small if len(small) > 2 else set()
+    pooled = small if len(small) > _MOST_SMALL_SOURCES else set()
     rest = "other" if len(sizes.keys() - pooled - {""}) else "all"
     return tuple(rest if s in pooled or not s else s for s in map(source_of, names))
 

@@ -139,11 +139,10 @@ def _usable(
 ) -> list[str]:
     reasons: dict[str, list[str]] = {}
     for name, values in zip(frame.columns, _numbers(frame, ()).T, strict=True):
-        cells = _text(frame[name])
-        words = cells[np.isnan(values) & (cells != "").to_numpy(dtype=bool)]
+        words = set(_text(frame[name][np.isnan(values)])) - {""}
         known = values[np.isfinite(values) & ~np.isin(values, nodata)]
         # A few spellings of "missing", such as NA and #DIV/0!, do not make a column text.
-        if len(words) and (words.nunique() > 3 or not np.isfinite(values).any()):
+        if len(words) > 3 or (words and np.isnan(values).all()):
             reason = "text"
         elif len(np.unique(known)) < 2:
             reason = "constant or empty"

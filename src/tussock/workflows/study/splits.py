@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from tussock.arrays import Array
@@ -13,6 +15,7 @@ from tussock.selection.folds import Fold, deal, make_folds
 from tussock.workflows.study.samples import Samples
 
 _MOST_BLOCKS = 30
+_BUFFER_SHARE = 0.1
 _FEWEST_TEST_ROWS = 30
 
 
@@ -36,27 +39,22 @@ class Plan:
     units: Array | None
     """The group or spatial block of each row. Every split and resample keeps each whole."""
     folds: list[Fold]
-    """None for `--holdout 0`, one for a holdout."""
+    """Empty for `--holdout 0`, one for a holdout."""
     final: Array
     """The rows that the reported features and settings are chosen on."""
 
 
 def plan_rows(samples: Samples, rule: Holdout | None, seed: int) -> Plan:
-    units = samples.groups
+    units, buffer = samples.groups, 0.0
     if units is None and samples.places is not None and (rule is None or rule.kind != "random"):
-        units = _blocks(samples.places, samples.given_test, seed)
-    if rule is not None:
-        return _follow(samples, rule, units, seed)
-    default = Holdout("random", 0.25) if units is None else Holdout("blocks", 0.2)
-    if len(samples.classes) * default.fraction >= _FEWEST_TEST_ROWS:
-        folds = _divide(samples, default, units, seed)
-        if len(folds[0][1]) >= _FEWEST_TEST_ROWS:
-            return _follow(samples, default, units, seed)
-    return _follow(samples, Holdout("folds", folds=5), units, seed)
-
-
-def _follow(samples: Samples, rule: Holdout, units: Array | None, seed: int) -> Plan:
+        units, buffer = _blocks(samples.places, samples.given_test, seed)
+    if rule is None:
+        rule = Holdout("random", 0.25) if units is None else Holdout("blocks", 0.2)
+        if len(_divide(samples, rule, units, seed)[0][1]) < _FEWEST_TEST_ROWS:
+            rule = Holdout("folds", folds=5)
     folds = _divide(samples, rule, units, seed)
+    if buffer and rule.kind != "given":
+        folds = [(train[_gaps(samples, train, test) > buffer], test) for train, test in folds]
     if any(not len(test) or len(np.unique(samples.classes[train])) < 2 for train, test in folds):
         what = "rows" if units is None else samples.group_name or "places"
         raise InputError(
@@ -78,16 +76,35 @@ def _divide(samples: Samples, rule: Holdout, units: Array | None, seed: int) -> 
     return [(np.flatnonzero(~test), np.flatnonzero(test))]
 
 
-def _blocks(places: Array, given_test: Array, seed: int) -> Array:
-    """Clusters of nearby rows, which need no unit of length. Rows with no place are one more."""
+def _blocks(places: Array, given_test: Array, seed: int) -> tuple[Array, float]:
+    """Clusters of nearby rows, and a buffer to suit them. Neither needs a unit of length.
+
+    Training rows with no place are one more block, and given test rows with none are one each.
+    """
     located = np.isfinite(places).all(axis=1)
-    blocks = np.where(given_test, len(places) + np.arange(len(places)), -1)
-    for side, rows in enumerate((located & ~given_test, located & given_test)):
-        if rows.any():
-            count = min(_MOST_BLOCKS, max(5, rows.sum() // 4), len(np.unique(places[rows], axis=0)))
-            clusters = KMeans(count, n_init=1, random_state=seed).fit_predict(places[rows])
-            blocks[rows] = side * _MOST_BLOCKS + clusters
-    return blocks
+    blocks = np.where(given_test, 2 * _MOST_BLOCKS + np.arange(len(places)), -1)
+    buffer = 0.0
+    for side, rows in enumerate((located & given_test, located & ~given_test)):
+        if not rows.any():
+            continue
+        count = min(_MOST_BLOCKS, max(5, rows.sum() // 4), len(np.unique(places[rows], axis=0)))
+        clusters = KMeans(count, n_init=1, random_state=seed).fit(places[rows])
+        apart = cdist(clusters.cluster_centers_, clusters.cluster_centers_)
+        # With fewer plots than clusters, a cluster's nearest few are pieces of its own plot.
+        buffer = _BUFFER_SHARE * float(np.median(np.sort(apart)[:, min(4, count - 1)]))
+        merged = connected_components(apart <= buffer)[1]
+        blocks[rows] = side * _MOST_BLOCKS + merged[clusters.labels_]
+    return blocks, buffer
+
+
+def _gaps(samples: Samples, train: Array, test: Array) -> Array:
+    """From each training row to the nearest test row; infinite where that is not known."""
+    gaps = np.full(len(train), np.inf)
+    if (places := samples.places) is not None:
+        located = np.isfinite(places).all(axis=1)
+        tree = KDTree(places[test[located[test]]])
+        gaps[located[train]] = tree.query(places[train[located[train]]])[0]
+    return gaps
 
 
 def describe(samples: Samples, plan: Plan) -> TableSplit:
@@ -109,7 +126,8 @@ def describe(samples: Samples, plan: Plan) -> TableSplit:
     sentence += "."
     if kind == "random":
         sentence += " The split is not spatial, so the accuracy may be higher than on new ground."
-    if (distance := _minimum_distance(samples, plan)) is not None:
+    distance = float(min(_gaps(samples, *fold).min() for fold in plan.folds))
+    if np.isfinite(distance):
         sentence += (
             f" The closest training and test rows are {distance:.4g} apart, in the units of "
             f"{samples.place_names[0]}."
@@ -121,16 +139,7 @@ def describe(samples: Samples, plan: Plan) -> TableSplit:
         folds=len(plan.folds),
         train_rows=len(plan.final),
         test_rows=len(tested),
-        minimum_distance=distance,
+        minimum_distance=distance if np.isfinite(distance) else None,
         untested_classes=tuple(n for i, n in enumerate(samples.class_names) if i not in seen),
         sentence=sentence,
     )
-
-
-def _minimum_distance(samples: Samples, plan: Plan) -> float | None:
-    if (places := samples.places) is None:
-        return None
-    located = np.isfinite(places).all(axis=1)
-    sides = ([places[rows[located[rows]]] for rows in fold] for fold in plan.folds)
-    gaps = [KDTree(train).query(test)[0].min() for train, test in sides if train.size and test.size]
-    return float(min(gaps)) if gaps else None
