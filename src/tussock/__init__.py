@@ -13,16 +13,30 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 
-COMMANDS = ("demo", "map", "train", "predict", "assess", "select", "methods")
+COMMANDS = (
+    "demo",
+    "inspect",
+    "map",
+    "train",
+    "predict",
+    "assess",
+    "stack",
+    "features",
+    "select",
+    "methods",
+)
 __all__ = ["InputError", "TussockError", *COMMANDS]
 
 if TYPE_CHECKING:
     from tussock.workflows.assess import assess as assess
     from tussock.workflows.demo import demo as demo
+    from tussock.workflows.features import features as features
+    from tussock.workflows.inspect import inspect as inspect
     from tussock.workflows.map import map as map
     from tussock.workflows.methods import methods as methods
     from tussock.workflows.predict import predict as predict
     from tussock.workflows.select import select as select
+    from tussock.workflows.stack import stack as stack
     from tussock.workflows.train import train as train
 
 

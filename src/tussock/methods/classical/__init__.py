@@ -1,0 +1,1 @@
+"""Methods that fit a scikit-learn classifier to pixels or to regions."""

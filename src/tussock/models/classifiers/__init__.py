@@ -1,0 +1,1 @@
+"""Classifiers of feature vectors, stored as plain arrays and run without scikit-learn."""
