@@ -1,6 +1,7 @@
 """From what users type to settings, and from patterns to files."""
 
 import glob
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -15,8 +16,10 @@ Inputs = FilePath | Sequence[FilePath]
 _NAMED = re.compile(r"([\w., -]+)=(.*)", re.DOTALL)
 
 
-def parse_inputs(inputs: Inputs) -> Settings:
-    """Arguments beside a survey.toml add to its inputs."""
+def parse_inputs(inputs: Inputs, resolution: float | None = None) -> Settings:
+    """Arguments beside a survey.toml add to its inputs, and `resolution` replaces its own."""
+    if resolution is not None and not 0 < resolution < math.inf:
+        raise InputError(f"A resolution of {resolution:g} m is impossible. Give a size above 0.")
     arguments = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     entries = [_entry(argument) for argument in arguments]
     written = [entry for entry in entries if entry.path.suffix.lower() == ".toml"]
@@ -30,7 +33,9 @@ def parse_inputs(inputs: Inputs) -> Settings:
     if not every:
         source = f"{written[0].path} has no [[inputs]]" if written else "There are no inputs"
         raise InputError(f"{source}. Give an image, an export folder or a point cloud.")
-    return settings.model_copy(update={"inputs": every})
+    return settings.model_copy(
+        update={"inputs": every, "resolution": resolution or settings.resolution}
+    )
 
 
 def _entry(argument: FilePath) -> InputFile:

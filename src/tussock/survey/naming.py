@@ -53,6 +53,7 @@ _KINDS = {
     "index": ("ndvi",),
 }
 _MOST_MULTISPECTRAL = 15
+NO_EVIDENCE = "no evidence of a role"
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,17 +151,21 @@ def _sensor_of(band: str, camera: str, *, alone: bool) -> str:
 def _from_evidence(header: Header, indices: list[int], sensor: str | None) -> tuple[list[str], str]:
     bands = [header.bands[index] for index in indices]
     plain = [f"b{index + 1}" for index in indices]
+    reason = NO_EVIDENCE
     if len(bands) == 1:
-        stem = header.path.stem
+        stem = header.path.stem.removesuffix(".data")
         if role := role_in(bands[0].description):
             return [_described(bands[0].description) or role], "band description"
         # A site may be called Red Hill, so a role counts only as a name's first or last words.
-        words = re.findall(r"[A-Za-z]+\d?", stem)
+        words = re.findall(r"swir\d|[a-z]+", stem.lower())
         ends = (" ".join(words[-2:]), words[-1]) if words else ()
         if role := next(filter(None, map(role_in, ends)), None) or _leading_role(words):
-            return [role], "file name"
+            # What Metashape calls a DEM is the surface, unless it was built from ground points.
+            surface = role == "dem" and (header.from_metashape or header.nodata == -32767)
+            drone = surface and (header.grid.resolution or 1) < 0.5
+            return ["dsm" if drone else role], "file name"
         if number := re.search(r"(?<![a-z])b(?:and)?_?0*(\d+a?)(?![a-z\d])", stem.lower()):
-            plain = [f"b{number[1]}"]
+            plain, reason = [f"b{number[1]}"], "band number, no role"
 
     described = [_described(band.description) for band in bands]
     if any(described):
@@ -176,7 +181,9 @@ def _from_evidence(header: Header, indices: list[int], sensor: str | None) -> tu
         return colours, "colour tags"
     if len(bands) == 3 and (header.dtype == "uint8" or (sensor or "").endswith("rgb")):
         return _RGB, "three 8-bit bands" if header.dtype == "uint8" else "named rgb by you"
-    return plain, "no evidence of a role"
+    if len(bands) == 5 and header.from_metashape:
+        return ["blue", "green", "red", "rededge", "nir"], "Metashape's order of wavelength"
+    return plain, reason
 
 
 def _leading_role(words: list[str]) -> str | None:
@@ -187,6 +194,8 @@ def _leading_role(words: list[str]) -> str | None:
 def _described(description: str) -> str | None:
     """A role, or a name such as `stack` writes. Band numbers keep their own: B8 becomes b8."""
     text = description.lower()
+    if text in ("", "gray", "grey", "undefined"):
+        return None
     if number := re.fullmatch(r"(?:sr_)?b(?:and)?[ _]?0*(\d+a?)", text):
         return f"b{number[1]}"
     if re.fullmatch(r"[a-z]\w*(\.[a-z]\w*)*", text):

@@ -67,7 +67,7 @@ class InputFile(_Table, frozen=True):
     cell_size: Metres | None = None
     """Of the heights made from a point cloud."""
     dates: tuple[Annotated[str, BeforeValidator(str)], ...] = ()
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     clear: tuple[int, ...] = ()
     """The values of a cloud mask that mean a clear view."""
 
@@ -95,6 +95,10 @@ class Registration(_Table, frozen=True):
     """By sensor: metres east and north to move it, or columns and rows without a CRS."""
     control_points: dict[Name, Annotated[tuple[ControlPoint, ...], Field(min_length=1)]] = {}
     """By sensor: x and y where it shows a thing, then where the reference image does."""
+
+    @property
+    def stated(self) -> set[str]:
+        return {*self.shifts, *self.control_points}
 
 
 class Settings(_Table, frozen=True):

@@ -26,6 +26,12 @@ class Band:
     unit: str
     wavelength: float | None = None
     """In nanometres."""
+    dtype: str = "float32"
+    """As stored. Counts of 8 bits and of 16 are on different scales."""
+
+    @property
+    def own_name(self) -> str:
+        return self.name.rpartition(".")[2]
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,8 @@ class Survey:
     """What was assumed about the inputs."""
     label_files: tuple[LabelFile, ...] = ()
     formulas: Mapping[str, str] = field(default_factory=dict)
+    files: frozenset[Path] = frozenset()
+    """Every raster and cloud among the inputs, resolved."""
 
     @property
     def is_collection(self) -> bool:

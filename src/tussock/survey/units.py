@@ -105,7 +105,7 @@ def unit_of_values(
     """
     low, middle, high = spread
     if kind == "height":
-        return "metres", "heights with no other unit stated"
+        return "metres", "no other unit stated"
     if kind == "index":
         if math.isnan(middle) or (not whole and max(-low, high) <= 10):
             return "index", "an index"
@@ -117,10 +117,10 @@ def unit_of_values(
         if -60 < middle < 80 and not whole:
             return "celsius", "values between -60 and 80"
     elif kind == "radar":
-        if -50 < middle < 30 and low < 0:
+        if -50 < middle < 30 and low < -1:  # linear power dips just under 0 after noise removal
             return "dB", "negative values"
         if middle < 2 and not whole:
-            return "linear", "small positive values"
+            return "linear", "values, small and positive"
     elif not whole and low > -0.25 and high < 2:
         return "reflectance", "fractions between 0 and 1"
-    return "counts", "no unit stated, and none evident"
+    return "counts", "no unit stated"

@@ -39,7 +39,7 @@ class Header:
     has_mask: bool
     """A mask band, as distinct from a nodata value or an alpha band."""
     block: tuple[int, int]
-    software: str
+    from_metashape: bool
     vertical_unit: str
     """That of the CRS, where it has a vertical part."""
 
@@ -66,6 +66,7 @@ def read_header(path: Path, crs: CRS | None = None) -> Header:
         plain_strips = (
             dataset.driver == "GTiff" and not dataset.compression and block[1] == dataset.width
         )
+        software = dataset.tags().get("TIFFTAG_SOFTWARE", "").lower()
         stated = zip(
             dataset.descriptions,
             dataset.colorinterp,
@@ -92,7 +93,7 @@ def read_header(path: Path, crs: CRS | None = None) -> Header:
             nodata=dataset.nodata if _can_hold(dtype, dataset.nodata) else None,
             has_mask=dataset.mask_flag_enums[0] == [MaskFlags.per_dataset],
             block=block,
-            software=dataset.tags().get("TIFFTAG_SOFTWARE", ""),
+            from_metashape=any(word in software for word in ("agisoft", "metashape")),
             vertical_unit=vertical_unit,
         )
 

@@ -22,21 +22,25 @@ class Sample:
     """The band that holds transparency, whatever its tag says."""
     spread: tuple[tuple[float, float, float], ...]
     """Each band's 1st, 50th and 99th percentile as stored; empty if all is zero or no data."""
+    only_zeros: bool = False
 
 
-def take_sample(header: Header, nodata: float | None) -> Sample:
+def take_sample(header: Header) -> Sample:
+    nodata, zeros = header.nodata, False
     rule = Validity(nodata, together=True)
     found: list[Array] = []
     for seen, values in enumerate(_pieces(header)):
         keep: Mask = values.any(axis=0)
         if (missing := rule.missing(values)) is not None:
-            keep &= ~(missing if missing.ndim == 1 else missing.all(axis=0))
+            missing = missing if missing.ndim == 1 else missing.all(axis=0)
+            keep &= ~missing
+        zeros |= bool(keep.size) and (missing is None or not missing.all())
         if keep.any():
             found.append(values[:, keep])
         if len(found) >= _ENOUGH_PIECES or (found and seen >= _PATIENCE):
             break
     if not found:
-        return Sample(_alpha(header, np.zeros(0)), ())
+        return Sample(_alpha(header, np.zeros(0)), (), zeros)
     values = np.concatenate(found, axis=1)
     values = values[:, :: 1 + values.size // (4 * _MOST_PIXELS)]
     alpha = _alpha(header, values[-1])
@@ -60,7 +64,7 @@ def _alpha(header: Header, last: Array) -> int | None:
     if not index or band.description.lower() == "alpha":
         return index or None
     tagged = band.colour == "alpha"
-    if band.description or (index < 3 and not tagged):
+    if band.description or (index == 2 and not tagged):
         return None
     shown = last[last > 0]
     if not shown.size:
@@ -85,4 +89,6 @@ def _pieces(header: Header) -> Iterator[Array]:
             window = FileWindow(place % across * cols, place // across * rows, cols, rows)
             with borrowed(header.file) as dataset:
                 values = dataset.read(window=window).reshape(len(header.bands), -1)
+                if header.has_mask:
+                    values = values[:, dataset.read_masks(1, window=window).ravel() > 0]
             yield values

@@ -27,7 +27,7 @@ class Validity:
             self.alpha is not None and f"alpha in band {self.alpha + 1}",
             self.mask and "mask band",
             self.nodata is not None and f"{self.nodata:g}" + " in every band" * self.together,
-            self.black and "a black border, if any",
+            self.black and "any black border",
         ]
         return "; ".join(rule for rule in rules if rule) or "none declared"
 
