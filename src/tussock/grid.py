@@ -39,6 +39,11 @@ class Window:
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
+    @property
+    def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """Rows and columns from first to past the last, as rasterio takes a window."""
+        return (self.row, self.row + self.height), (self.col, self.col + self.width)
+
     def padded(self, margin: int) -> "Window":
         return Window(
             self.row - margin, self.col - margin, self.height + 2 * margin, self.width + 2 * margin

@@ -58,6 +58,15 @@ Settings = Annotated[
     Option("--set", metavar="KEY=VALUE", help="A setting of the method's own. Repeatable."),
 ]
 
+MinArea = Annotated[
+    float | None,
+    Option(
+        metavar="M2", help="Merge smaller patches into their neighbours. Pixels, without a CRS."
+    ),
+]
+Polygons = Annotated[
+    bool, Option("--polygons", help="Also write polygons.gpkg, to correct and use as labels.")
+]
 Precision = Annotated[
     str,
     Option(

@@ -45,11 +45,10 @@ class ClassMap:
 
     def read(self, window: Window, shape: tuple[int, int] | None = None) -> tuple[Array, Mask]:
         """Ids and validity of a window inside the map, thinned to `shape` if that is given."""
-        span = (window.row, window.row + window.height), (window.col, window.col + window.width)
         with _reading(self.path) as file:
-            ids = file.read(1, window=span, out_shape=shape)
+            ids = file.read(1, window=window.ranges, out_shape=shape)
             if MaskFlags.per_dataset in file.mask_flag_enums[0]:
-                valid = file.read_masks(1, window=span, out_shape=shape) > 0
+                valid = file.read_masks(1, window=window.ranges, out_shape=shape) > 0
             else:
                 valid = np.ones(ids.shape, bool) if file.nodata is None else ids != file.nodata
         if ids.dtype.kind == "f":

@@ -22,6 +22,19 @@ class Scaling(BaseModel, frozen=True):
         return cls._of(centre - 12 * spread, centre + 12 * spread, centre, spread)
 
     @classmethod
+    def unit_range(cls, samples: Floats) -> "Scaling":
+        """From 0 at each layer's 1st percentile to 1 at its 99th."""
+        low, high = np.nanpercentile(samples, [1, 99], axis=0)
+        return cls._of(low, high, low, _nonzero(high - low))
+
+    @classmethod
+    def clipped_standard(cls, samples: Floats) -> "Scaling":
+        """Z-scores of values clipped to each layer's 1st and 99th percentiles."""
+        low, high = np.nanpercentile(samples, [1, 99], axis=0)
+        tamed = np.clip(samples, low, high)
+        return cls._of(low, high, np.nanmean(tamed, axis=0), _nonzero(np.nanstd(tamed, axis=0)))
+
+    @classmethod
     def _of(cls, low: Array, high: Array, centre: Array, spread: Array) -> "Scaling":
         # A layer with no data at all in the samples scales to a constant.
         low, high, centre = np.nan_to_num([low, high, centre]).tolist()

@@ -15,6 +15,14 @@ Options = dict[str, bool | int | float | str | None]
 # Named by path, so that mapping with a compiled network never waits for PyTorch to load.
 ARCHITECTURES = {
     "compact": "tussock.networks.compact:Compact",
+    "unetpp": "tussock.networks.resnet_segmenters:UnetPlusPlus",
+    "deeplabv3plus": "tussock.networks.resnet_segmenters:DeepLabV3Plus",
+    "pspnet": "tussock.networks.resnet_segmenters:PspNet",
+    "fpn": "tussock.networks.resnet_segmenters:Fpn",
+    "mspf": "tussock.networks.fusion.networks:Mspf",
+    "rcaf": "tussock.networks.fusion.networks:Rcaf",
+    "daef": "tussock.networks.fusion.networks:Daef",
+    "daf": "tussock.networks.fusion.networks:Daf",
 }
 
 

@@ -1,17 +1,20 @@
 """An output folder whose files appear together, and only when all of them are whole."""
 
 import shutil
-from collections.abc import Collection, Iterator
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tussock.errors import InputError
+from tussock.errors import InputError, TussockError
 from tussock.storage.files import check_writable
 
 _HIDDEN = ".tussock-work"
+_OURS = ".made-by-tussock"
 
 
 @dataclass(frozen=True)
@@ -22,16 +25,23 @@ class Workspace:
     """Outlives an interruption. Name what goes here by a fingerprint, and reuse what is there."""
 
 
-def check_results(output: Path, products: Collection[str], *, overwrite: bool) -> None:
-    """Refuse, before any long work, to replace a finished result."""
+def check_results(
+    output: Path, products: Collection[str], *, overwrite: bool, sources: Iterable[str] = ()
+) -> None:
+    """Refuse, before any long work, to replace a finished result, or one of the run's `sources`."""
     check_writable(output)
-    if overwrite or (output / _HIDDEN / "publishing").exists():
-        return
-    for name in products:
-        if (output / name).exists():
-            raise InputError(
-                f"{output / name} exists already. Choose another -o, or add --overwrite."
-            )
+    replaced = _replaced(output, products)
+    for source, path in product(sources, replaced):
+        if Path(source).resolve().is_relative_to(path.resolve()):
+            raise InputError(f"{source} would be replaced by this run's result. Choose another -o.")
+    if replaced and not overwrite and not (output / _HIDDEN / "publishing").exists():
+        raise InputError(f"{replaced[0]} exists already. Choose another -o, or add --overwrite.")
+
+
+def _replaced(output: Path, products: Collection[str]) -> list[Path]:
+    """A folder of the user's own that happens to share a product's name is never among them."""
+    paths = (output / name for name in products)
+    return [path for path in paths if path.is_file() or (path / _OURS).exists()]
 
 
 @contextmanager
@@ -77,12 +87,19 @@ def result_folder(
 
 
 def _publish(staged: Path, output: Path, products: Collection[str]) -> None:
+    results = sorted(staged.iterdir())
+    old = _replaced(output, {*products, *(path.name for path in results)})
+    for taken in (output / path.name for path in results):
+        if taken.exists() and taken not in old and any(taken.iterdir()):
+            raise TussockError(
+                f"{taken} holds files that Tussock did not write. Move it away and run the same "
+                "command again: the finished work is kept."
+            )
     (staged.parent / "publishing").touch()
-    replaced = staged.parent / "replaced"
-    shutil.rmtree(replaced, ignore_errors=True)
-    replaced.mkdir()
-    for name in products:
-        if (output / name).exists():
-            (output / name).replace(replaced / name)
-    for path in sorted(staged.iterdir()):
+    bin_folder = Path(tempfile.mkdtemp(dir=staged.parent))
+    for path in old:
+        path.replace(bin_folder / path.name)
+    for path in results:
+        if path.is_dir():
+            (path / _OURS).touch()
         path.replace(output / path.name)

@@ -45,3 +45,23 @@ class Relight:
             gains = np.exp(lit * (shared + random.normal(0, self.colour, len(lit))))
             inputs.append(values * gains.astype(np.float32)[:, None, None])
         return replace(patch, inputs=tuple(inputs))
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """In half of the patches, brightness and contrast change by up to the share `strength`."""
+
+    bands: Sequence[Mask]
+    """For each group, the bands that change."""
+    strength: float
+
+    def __call__(self, patch: Patch, random: np.random.Generator) -> Patch:
+        if random.random() < 0.5:
+            return patch
+        brightness, contrast = 1 + random.uniform(-self.strength, self.strength, 2)
+        inputs = tuple(values.copy() for values in patch.inputs)
+        for values, chosen in zip(inputs, self.bands, strict=True):
+            if (present := np.isfinite(values[chosen])).any():
+                mean = values[chosen][present].mean()
+                values[chosen] = brightness * (mean + contrast * (values[chosen] - mean))
+        return replace(patch, inputs=inputs)

@@ -11,14 +11,13 @@ from tussock.models.storing import save_model
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
+from tussock.workflows.steps.cleaning import mapping_units
 from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.mapping import map_survey
 from tussock.workflows.steps.options import FitOptions, check_precision
-from tussock.workflows.steps.preparing import LabelOptions, prepare_site
-from tussock.workflows.steps.publishing import MAP_PRODUCTS, MapResult, describe_map
+from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
+from tussock.workflows.steps.publishing import MapResult, describe_map, map_products
 from tussock.workflows.steps.scoring import score_maps, score_predictor
-
-PRODUCTS = (*MAP_PRODUCTS, "model.tussock")
 
 
 def map(
@@ -37,6 +36,8 @@ def map(
     class_field: str | None = None,
     classes: FilePath | None = None,
     plot_size: float | None = None,
+    min_area: float | None = None,
+    polygons: bool = False,
     precision: str = "auto",
     overwrite: bool = False,
 ) -> MapResult:
@@ -44,7 +45,9 @@ def map(
     started, folder = time.monotonic(), Path(output)
     options = FitOptions.parse(method, budget, steps, layers, seed, settings)
     check_precision(precision)
-    check_results(folder, PRODUCTS, overwrite=overwrite)
+    products = (*map_products(polygons=polygons), "model.tussock")
+    sources = [*paths_in(labels), *paths_in(holdout)]
+    check_results(folder, products, overwrite=overwrite, sources=sources)
     site = prepare_site(
         inputs,
         labels,
@@ -55,12 +58,15 @@ def map(
         seed=seed,
     )
     survey, plan = site.survey, site.plan
-    with result_folder(folder, PRODUCTS, overwrite=overwrite) as space:
-        score = partial(score_predictor, survey)
+    units = mapping_units(survey, min_area)
+    with result_folder(folder, products, overwrite=overwrite) as space:
+        score = partial(score_predictor, survey, units=units)
         trained = fit_plan(survey, plan, options, started=started, work=space.work, score=score)
         model, tally = trained.model, trained.folds
         save_model(model, space.staged / "model.tussock")
-        mapped = map_survey(model, survey, space, precision)
+        mapped = map_survey(
+            model, survey, space, precision=precision, units=units, polygons=polygons
+        )
         if tally is None and plan.splits:
             tally = score_maps(mapped.maps, plan.splits[0].test)
         metrics = Metrics.of(tally, site.scored_classes, plan.description)

@@ -18,6 +18,8 @@ def command(
     class_field: options.ClassField = None,
     classes: options.Classes = None,
     plot_size: options.PlotSize = None,
+    min_area: options.MinArea = None,
+    polygons: options.Polygons = False,
     precision: options.Precision = "auto",
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,

@@ -7,6 +7,8 @@ def command(
     model: options.ModelFile,
     inputs: options.Inputs,
     output: options.OutputFolder,
+    min_area: options.MinArea = None,
+    polygons: options.Polygons = False,
     precision: options.Precision = "auto",
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,

@@ -1,8 +1,7 @@
 """Write a model's maps of a survey, through the tile engine."""
 
 import json
-import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,8 +23,8 @@ from tussock.storage.results import Workspace
 from tussock.survey.survey import Scene, Survey
 from tussock.tiling.engine import Chunk, Job, run_jobs
 from tussock.tiling.rasters import RasterOutput
-
-_log = logging.getLogger(__name__)
+from tussock.workflows.steps.cleaning import run_cleaned
+from tussock.workflows.steps.preparing import announce
 
 _NO_CONFIDENCE = 255
 
@@ -63,7 +62,16 @@ class MapChunk:
         return Chunk(arrays, {"mapped": mapped, "partly covered": found.partly_covered})
 
 
-def map_survey(model: Model, survey: Survey, space: Workspace, precision: str) -> Mapped:
+def map_survey(
+    model: Model,
+    survey: Survey,
+    space: Workspace,
+    *,
+    precision: str = "auto",
+    units: Sequence[int] | None = None,
+    polygons: bool = False,
+) -> Mapped:
+    """`units` is each scene's minimum mapping unit, in pixels."""
     predictor, classes = model.predictor, model.card.classes
     work = space.work / fingerprint(
         predictor_digest(predictor), classes, survey.fingerprint, precision
@@ -88,7 +96,7 @@ def map_survey(model: Model, survey: Survey, space: Workspace, precision: str) -
         jobs.append(
             Job(scene.grid, MapChunk(scene, predictor, chosen, outputs, ids), outputs, side)
         )
-    counts = run_jobs(jobs, work, "Mapping")
+    counts = run_cleaned(jobs, classes, units, work) if units else run_jobs(jobs, work, "Mapping")
     if not counts["mapped"]:
         raise InputError(
             "No pixel has data from every sensor that the model needs, so there is nothing to "
@@ -98,11 +106,18 @@ def map_survey(model: Model, survey: Survey, space: Workspace, precision: str) -
     for scene, job in zip(survey.scenes, jobs, strict=True):
         write_names(job.outputs["map"].path, classes)
         maps.append(ClassMap.open(job.outputs["map"].path, scene.id))
+        if polygons:
+            from tussock.maps.polygons import write_polygons
+
+            path = raster_path(space.staged, "polygons", scene).with_suffix(".gpkg")
+            write_polygons(path, maps[-1], classes)
     notes = [f"Mapped {counts['mapped']:,} pixels in {chosen}."]
     if partly := counts["partly covered"]:
         notes.append(f"Left unmapped, because some sensor has no data there: {partly:,} pixels.")
-    for note in notes:
-        _log.info(note)
+    if units:
+        changed = counts["changed"]
+        notes.append(f"Merged {changed:,} pixels of patches under --min-area into larger ones.")
+    announce(notes)
     return Mapped(maps, chosen, partly, tuple(notes))
 
 

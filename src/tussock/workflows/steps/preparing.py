@@ -5,6 +5,8 @@ import os
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeGuard
 
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable
@@ -71,7 +73,7 @@ def prepare_site(
     notes = (*survey.notes, *found.notes)
     announce(notes)
     _require_two_classes(found, labels)
-    if holdout is None or isinstance(holdout, int | float) or (isinstance(holdout, str) and (parse_holdout(holdout) or not _is_path(holdout))):
+    if _is_rule(holdout):
         plan = plan_split(found, holdout, seed)
     else:
         test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
@@ -89,15 +91,20 @@ def announce(notes: Iterable[str]) -> None:
         _log.info(note)
 
 
-def name_of(labels: "LabelInputs | None") -> str:
-    """For messages."""
+def paths_in(labels: object) -> list[str]:
     given = labels if isinstance(labels, list | tuple) else [labels]
-    paths = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
-    return ", ".join(paths) or "The labels"
+    return [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
 
 
-def _is_path(text: str) -> bool:
-    return bool(os.path.splitext(text)[1])  # noqa: PTH122 (it may be no valid path)
+def name_of(labels: "LabelInputs | None") -> str:
+    return ", ".join(paths_in(labels)) or "The labels"
+
+
+def _is_rule(holdout: object) -> TypeGuard[str | float | None]:
+    """As against labels. A word that is neither gets the message that lists the rules."""
+    if isinstance(holdout, str):
+        return bool(parse_holdout(holdout)) or not Path(holdout).suffix
+    return holdout is None or isinstance(holdout, int | float)
 
 
 def _require_two_classes(found: Labels, given: "LabelInputs | None") -> None:

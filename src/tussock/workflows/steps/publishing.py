@@ -14,11 +14,15 @@ from tussock.report.map_page import write_map_page
 from tussock.workflows.steps.mapping import Mapped
 
 DESCRIPTIONS = ("areas.csv", "metrics.json", "report.html")
-MAP_PRODUCTS = (
-    *("map.tif", "map.tif.aux.xml", "map.tif.ovr", "maps"),
-    *("confidence.tif", "confidence.tif.aux.xml", "confidence"),
-    *DESCRIPTIONS,
-)
+
+
+def map_products(*, polygons: bool) -> tuple[str, ...]:
+    """Earlier polygons are left alone unless new ones are asked for: users correct them."""
+    rasters = ("map.tif", "confidence.tif")
+    # GIS programs keep statistics and pyramids beside a raster, which would outlive its values.
+    files = [name + ending for name in rasters for ending in ("", ".aux.xml", ".ovr")]
+    vectors = ("polygons.gpkg", "polygons") if polygons else ()
+    return (*files, "maps", "confidence", *vectors, *DESCRIPTIONS)
 
 
 @dataclass(frozen=True)

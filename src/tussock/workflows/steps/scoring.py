@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -20,15 +21,28 @@ _Batch = tuple[int, Window, Sequence[Window]]
 """A scene, a window to map, and the label blocks inside it."""
 
 
-def score_predictor(survey: Survey, predictor: Predictor, labels: Labels) -> Tally:
+def score_predictor(
+    survey: Survey, predictor: Predictor, labels: Labels, units: Sequence[int] | None = None
+) -> Tally:
+    """With each scene's minimum mapping unit in `units`, the cleaned map is scored."""
     run = predictor.runner("float32")
 
-    def classify(batch: _Batch) -> dict[tuple[int, Window], Array]:
-        scene, window, blocks = batch
+    def read(scene: int, window: Window) -> Array:
         found = predict_window(survey.scenes[scene], window, predictor, run)
         classes = np.full(window.shape, UNLABELLED, np.int16)
         if found.outputs:
             np.copyto(classes, decide(found.outputs[PROBABILITIES])[0], "unsafe", found.valid)
+        return classes
+
+    def classify(batch: _Batch) -> dict[tuple[int, Window], Array]:
+        scene, window, blocks = batch
+        if units:
+            from tussock.maps.cleaning import clean_window
+
+            extent = survey.scenes[scene].grid.window
+            classes = clean_window(partial(read, scene), extent, window, units[scene])
+        else:
+            classes = read(scene, window)
         return {(scene, block): classes[block.slices_in(window)].copy() for block in blocks}
 
     parts = in_threads(classify, _batches(labels, predictor))

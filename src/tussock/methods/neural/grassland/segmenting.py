@@ -1,0 +1,125 @@
+"""The four segmenters' two recipes: the paper's, and one for a few hundred steps on a CPU."""
+
+import logging
+from dataclasses import replace
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from tussock.errors import InputError
+from tussock.layers.layer import Layer
+from tussock.methods.fitted_layers import LayerSettings, fitted_layers
+from tussock.methods.method import Fit, Task
+from tussock.methods.neural.fitting import Design, fit_segmenter, light_bands
+from tussock.methods.neural.grassland.stack import (
+    above_ground,
+    colours_first,
+    paper_layers,
+    unread_bands,
+)
+from tussock.models.predictor import InputGroup, Tiling
+from tussock.models.scaling import Scaling
+from tussock.networks.losses import PixelLoss
+from tussock.training.augmentation import Jitter, Relight, Reorient
+from tussock.training.budget import Budget
+from tussock.training.recipe import Recipe, on_logits
+
+_log = logging.getLogger(__name__)
+
+LOSSES = {
+    "focal": PixelLoss(focus=2),
+    "dice": PixelLoss(cross_entropy=0, dice=1),
+    "focal-dice": PixelLoss(cross_entropy=0.5, dice=0.5, focus=2),
+}
+_HELD = Fraction(1, 10)
+
+
+class SegmenterSettings(LayerSettings, frozen=True):
+    loss: Literal["focal", "dice", "focal-dice"] = "focal-dice"
+    recipe: Literal["paper", "short"] | None = None
+    """The default is `short` under a budget or a number of steps."""
+    pretrained: bool = True
+    narrow: bool = False
+    """A small fraction of the channels and blocks, for tests."""
+
+    def is_short(self, budget: Budget) -> bool:
+        return self.recipe == "short" if self.recipe else budget != Budget()
+
+
+class SegmenterMethod:
+    def __init__(self, name: str) -> None:
+        self._decoder, _, self._attention = name.partition("-")
+
+    def fit(self, task: Task) -> Fit:
+        settings = task.parse_settings(SegmenterSettings)
+        design = self.design(task, settings, *stack_of(task))
+        return noting_recipe(fit_segmenter(task, design), design, settings.is_short(task.budget))
+
+    def design(
+        self, task: Task, settings: SegmenterSettings, layers: tuple[Layer, ...], colour: bool
+    ) -> Design:
+        if settings.narrow and settings.pretrained:
+            raise InputError(
+                "--set narrow=true: the narrow network has no pretrained weights. Add "
+                "--set pretrained=false to train it from random ones."
+            )
+        groups = (InputGroup("layers", layers),)
+        loss = on_logits(LOSSES[settings.loss])
+        jitter = Jitter([np.arange(len(layers)) < 3 * colour], 0.1)
+        paper = Design(
+            architecture=self._decoder,
+            options={"attention": self._attention or None, "narrow": settings.narrow},
+            groups=groups,
+            scalings=[above_ground(layers, Scaling.clipped_standard)],
+            pretrained=settings.pretrained,
+            patch=256,
+            tiling=Tiling(align=32, tile=256, overlap=32),
+            balance=1,
+            validation=0.15 / 0.85,
+            recipe=Recipe(
+                loss,
+                batch=4,
+                rate=1e-4,
+                epochs=100,
+                hold=_HELD,
+                decay=_halved_every_30_epochs,
+                augmentations=(Reorient(turns=False), jitter),
+            ),
+        )
+        if task.budget == Budget():
+            _log.info("Training for 100 epochs, which can take hours. --budget shortens that.")
+        if not settings.is_short(task.budget):
+            return paper
+        recipe = Recipe(
+            loss,
+            batch=8,
+            rate=2e-3,
+            encoder_rate=0.5,
+            warmup_steps=10,
+            epochs=100,
+            hold=Fraction(1, 4),
+            augmentations=(Reorient(), Relight(light_bands(task.survey, groups), 0.1, 0.03)),
+        )
+        tiling = Tiling(align=16, tile=128, overlap=16)
+        return replace(paper, recipe=recipe, patch=64, tiling=tiling, balance=0.7, validation=0)
+
+
+def stack_of(task: Task) -> tuple[tuple[Layer, ...], bool]:
+    """The task's layers, and whether the first three are red, green and blue."""
+    names = paper_layers(task.survey)
+    names += unread_bands(task.survey, names)
+    return colours_first(fitted_layers(task, task.layers or names))
+
+
+def noting_recipe(fit: Fit, design: Design, short: bool) -> Fit:
+    recipe = "short (--set recipe=paper gives the paper's)" if short else "the paper's"
+    start = "ImageNet" if design.pretrained else "random"
+    layers = ", ".join(layer.name for layer in fit.predictor.inputs[0].layers)
+    notes = f"Layers: {layers}.", f"Recipe: {recipe}, from {start} weights."
+    return replace(fit, notes=(*notes, *fit.notes))
+
+
+def _halved_every_30_epochs(passed: float) -> float:
+    epoch = 100 * (_HELD + (1 - _HELD) * passed)
+    return 0.5 ** ((epoch + 1e-9) // 30)
