@@ -16,6 +16,7 @@ from safetensors.numpy import save
 from tussock import __version__
 from tussock.arrays import Array
 from tussock.errors import InputError
+from tussock.models.classifiers.catalogue import PREDICTORS as CLASSIFIERS
 from tussock.models.model import Model, ModelCard
 from tussock.models.predictor import Predictor
 from tussock.storage.files import whole_file
@@ -25,6 +26,10 @@ FORMAT_VERSION = 1
 # By path, so that a network loads without the classifiers' compiler, and the other way round.
 _PREDICTORS = {
     "network": "tussock.models.network.predictor:NetworkPredictor",
+    "pixels": "tussock.models.classifiers.pixels:PixelPredictor",
+    "regions": "tussock.models.classifiers.regions:RegionPredictor",
+    "chain": "tussock.models.fusion.chain:ChainPredictor",
+    **CLASSIFIERS,
 }
 
 
