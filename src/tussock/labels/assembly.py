@@ -45,7 +45,8 @@ def assemble(
             scenes.append(settled.by_row())
             hidden, clashing = hidden + gaps.pixels, clashing + clashes
             advance(len(runs))
-    findings = Findings(outside, hidden, clashing, similar_names(given))
+    before, after = (len(np.unique(Runs.join(each).value)) for each in (laid, scenes))
+    findings = Findings(outside, before - after, hidden, clashing, similar_names(given))
     places = tuple(Place(ground.id, ground.grid, ground.identity) for ground in grounds)
     labels = Labels(classes, places, tuple(scenes), class_of, draft, (), findings)
     notes = [*dict.fromkeys(note for layout in layouts for note in layout.notes), *_notes(findings)]
@@ -160,6 +161,7 @@ def _notes(findings: Findings) -> list[str]:
         ("as outside the imagery", findings.outside, "label"),
         ("as lying over no data", findings.pixels_without_data, "labelled pixel"),
         ("as claimed by two classes", findings.clashing_pixels, "pixel"),
+        ("as having no pixel left", findings.emptied, "region"),
     )
     return [
         f"Left out {why}: {counted(count, noun)}." for why, count, noun in left_out if count

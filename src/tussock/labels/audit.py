@@ -19,6 +19,8 @@ class LabelAudit(pydantic.BaseModel, frozen=True):
     pixels: int
     outside: int
     """Polygons and points that lie wholly outside the imagery."""
+    emptied: int
+    """Regions whose every pixel lacks data or has another label."""
     pixels_without_data: int
     clashing_pixels: int
     """Claimed by two classes, and left out."""
@@ -44,6 +46,7 @@ def audit_labels(labels: Labels) -> LabelAudit:
         regions=len(regions),
         pixels=int(labels.class_pixels.sum()),
         outside=found.outside,
+        emptied=found.emptied,
         pixels_without_data=found.pixels_without_data,
         clashing_pixels=found.clashing_pixels,
         overlapping_pixels=sum(runs.shared().pixels for runs in labels.runs),

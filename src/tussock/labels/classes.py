@@ -1,6 +1,8 @@
 """The classes of a map: the user's ids and names, and a colour for each."""
 
 import colorsys
+import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from itertools import count
 
@@ -36,6 +38,12 @@ def hex_colour(red: int, green: int, blue: int) -> str:
     return f"#{red:02x}{green:02x}{blue:02x}"
 
 
+def tidy_name(name: str) -> str:
+    """A name with single spaces, no control characters, and its accents composed."""
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", unicodedata.normalize("NFC", name)).strip()
+
+
 def name_key(name: str) -> str:
-    """What is left of a name without its letter case and spacing."""
-    return "".join(name.casefold().split())
+    """What is left of a name without its letter case, spacing and final full stop."""
+    folded = unicodedata.normalize("NFKC", tidy_name(name)).casefold()
+    return folded.replace(" ", "").removesuffix(".")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from pyproj.exceptions import ProjError
 from rasterio.crs import CRS
 
 from tussock.arrays import Array
@@ -93,7 +94,10 @@ class Footprint:
                 continue
             box = grid.bounds
             if crs and grid.crs and crs != grid.crs:
-                box = transformer(grid.crs, crs).transform_bounds(*box)
+                try:
+                    box = transformer(grid.crs, crs).transform_bounds(*box)
+                except ProjError:  # a site's own grid has no place in any other system
+                    continue
             meets = (bounds[:, :2] <= box[2:]).all(axis=1) & (bounds[:, 2:] >= box[:2]).all(axis=1)
             yield from (sheets[index] for index in np.flatnonzero(meets))
 

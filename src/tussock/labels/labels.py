@@ -23,6 +23,7 @@ class Findings:
     """What was left out or mended when the labels were opened."""
 
     outside: int = 0
+    emptied: int = 0
     pixels_without_data: int = 0
     clashing_pixels: int = 0
     similar_names: tuple[tuple[str, ...], ...] = ()

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tussock.labels.classes import ClassTable, MapClass, free_colours, name_key
+from tussock.labels.classes import ClassTable, MapClass, free_colours, name_key, tidy_name
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Tag:
     @classmethod
     def of(cls, value: object) -> "Tag":
         """A cell of a table: an id if it is a whole number, else a name."""
-        text = " ".join(str(value).split())
+        text = tidy_name(str(value))
         number = text.removesuffix(".0")
         return cls(id=int(number)) if number.removeprefix("-").isdecimal() else cls(name=text)
 
@@ -61,7 +61,7 @@ def similar_names(tags: Iterable[Tag]) -> tuple[tuple[str, ...], ...]:
 def _grouped(tags: Iterable[Tag], known: ClassTable) -> dict[str, list[Tag]]:
     """Tags by the key of their class. Only where one side has no name is the id compared."""
     tags = list(tags)
-    named = [*known, *(tag for tag in tags if tag.name)]
+    named: list[MapClass | Tag] = [*known, *(tag for tag in tags if tag.name)]
     by_id = {entry.id: name_key(entry.name or "") for entry in reversed(named)}
     by_colour = {entry.colour: name_key(entry.name or "") for entry in reversed(named)}
     names = {name_key(entry.name) for entry in known}
@@ -84,8 +84,9 @@ def _combined(tags: Sequence[Tag], counts: Mapping[Tag, int]) -> Tag:
     spellings: Counter[str] = Counter()
     for tag in tags:
         if tag.name:
-            spellings[" ".join(tag.name.split())] += counts[tag]
-    combined = Tag(name=max(sorted(spellings), key=spellings.__getitem__, default=None))
+            spellings[tidy_name(tag.name)] += counts[tag]
+    preferred = sorted(spellings, key=lambda name: (len(name), not name.isascii(), name.swapcase()))
+    combined = Tag(name=max(preferred, key=spellings.__getitem__, default=None))
     for tag in reversed(tags):
         class_id = combined.id if tag.id is None else tag.id
         combined = replace(combined, id=class_id, colour=tag.colour or combined.colour)

@@ -50,12 +50,12 @@ def open_labels(
     everywhere = dict(enumerate(grounds))
     layouts: list[Layout] = []
     notes = []
-    for entry in _entries(inputs, files):
+    for position, entry in enumerate(_entries(inputs, files), 1):
         settings = entry if isinstance(entry, LabelFile) else LabelFile(path=Path())
         if class_field and not settings.class_field:
             settings = settings.model_copy(update={"class_field": class_field})
         if not isinstance(entry, LabelFile):
-            shapes = _read_frame(entry, "the table of labels", settings, everywhere)
+            shapes = _read_frame(entry, f"table {position} of the labels", settings, everywhere)
             layouts.extend(_lay([shapes], everywhere, plot_size))
         elif _ID not in str(entry.path):
             layouts.extend(_lay_file(Path(entry.path), settings, everywhere, legend, plot_size))

@@ -21,6 +21,7 @@ from tussock.labels.scanlines import rasterise
 
 # Labels that claim a coordinate system and span fewer units than this are degrees, not pixels.
 _LEAST_SPAN_IN_PIXELS = 5
+_BATCH = 2000
 
 
 def lay_shapes(shapes: Shapes, grounds: Mapping[int, Ground], plot_size: float | None) -> Layout:
@@ -80,10 +81,13 @@ def _lay(shapes: Shapes, grounds: Mapping[int, Ground], plot_size: float | None)
             half = _half_plot(plot_size, grid)
             reach = grid.crop(grid.window.padded(int(max(half)) + 1))
             near = tree.query(shapely.box(*reach.bounds))
-            local = shapely.transform(geometries[near], grid.to_pixels, interleaved=False)
-            runs = rasterise(_as_plots(local, half) if plot_size else local, grid.window)
-            if len(runs):
-                laid[scene] = runs.valued(near[runs.value])
+            parts = []
+            for batch in np.split(near, range(_BATCH, len(near), _BATCH)):
+                local = shapely.transform(geometries[batch], grid.to_pixels, interleaved=False)
+                runs = rasterise(_as_plots(local, half) if plot_size else local, grid.window)
+                parts.append(runs.valued(batch[runs.value]))
+            if len(runs := Runs.join(parts)):
+                laid[scene] = runs
     return laid
 
 
@@ -119,7 +123,8 @@ def _projected(geometries: Array, source: CRS | None, target: CRS | None, file: 
             "Export the labels in the imagery's system, or state their crs in survey.toml."
         ) from None
     moved = shapely.transform(geometries, project, interleaved=False)
-    return np.where(np.isfinite(shapely.bounds(moved)).all(axis=1), moved, None)
+    moved[~np.isfinite(shapely.bounds(moved)).all(axis=1)] = None
+    return moved
 
 
 def _half_plot(plot_size: float | None, grid: Grid) -> tuple[float, float]:

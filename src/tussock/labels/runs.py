@@ -181,7 +181,7 @@ class Runs:
 
     def paint(self, window: Window, dtype: type) -> Array:
         """Runs inside `window` as an array. Later runs lie on top."""
-        array = np.full(window.height * window.width, UNLABELLED, dtype)
+        array: Array = np.full(window.height * window.width, UNLABELLED, dtype)
         places, values = self.positions(window)
         array[places] = values
         return array.reshape(window.shape)

@@ -10,6 +10,7 @@ from tussock.assessment.confusion import Confusion
 from tussock.grid import Window
 from tussock.labels.labels import Labels
 from tussock.progress import track
+from tussock.tiling.threads import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +39,18 @@ class Tally:
 
 
 def tally(labels: Labels, predict: Callable[[int, Window], Array]) -> Tally:
-    """Score `predict`, which gives the class indices in a window of a scene, or UNLABELLED."""
+    """Score `predict`, which gives the class indices in a window of a scene, or UNLABELLED.
+
+    It is called from several threads.
+    """
     classes = len(labels.classes)
     counts = np.zeros((len(labels.blocks), classes, classes), np.int64)
     ballots = np.zeros((len(labels.class_of), classes), np.int64)
     with track("Scoring", len(labels.blocks)) as advance:
-        for index, block in enumerate(labels.blocks):
+        maps = in_threads(lambda block: predict(block.scene, block.window), labels.blocks)
+        for index, (block, mapped) in enumerate(zip(labels.blocks, maps, strict=True)):
             found = labels.read(block.scene, block.window)
-            predicted = predict(block.scene, block.window).ravel().astype(np.int64)
+            predicted = mapped.ravel().astype(np.int64)
             reference = found.classes.ravel()
             scored = (reference != UNLABELLED) & (predicted != UNLABELLED)
             counts[index] = Confusion.of(reference[scored], predicted[scored], classes).counts

@@ -20,6 +20,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xls", *_WORKBOOKS)
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+# `write_csv` puts an apostrophe before text that a spreadsheet would run as a formula.
+_TEXT_MARK = re.compile(r"\A'(?=[=+\-@])")
 _SPACES = " \u00a0\u202f'’"
 _NUMBERS = {
     decimal: re.compile(
@@ -50,7 +52,7 @@ def read_table(
     filled = {
         number: cells
         for number, row in enumerate(rows, 1)
-        if any(cells := [cell.strip() for cell in row])
+        if any(cells := [_TEXT_MARK.sub("", cell.strip()) for cell in row])
     }
     if len(filled) < 2:
         raise InputError(f"{path} holds no rows of data. It needs a header and a row below it.")
@@ -119,12 +121,14 @@ def _header_row(rows: dict[int, list[str]]) -> int:
     """The widest row above the first numbers, or else the first row of the usual width."""
     sample = dict(islice(rows.items(), _SAMPLE_ROWS))
     widths = {number: sum(cell not in _MISSING for cell in row) for number, row in sample.items()}
-    usual = statistics.median_low(list(widths.values())[len(widths) // 2 :])
+    usual = statistics.median_high(list(widths.values())[len(widths) // 2 :])
+    usual = max(usual, min(2, max(widths.values())))
     # The header of a table with row names may leave its first cell empty.
     wide = [n for n, row in sample.items() if widths[n] + (row[0] == "" and usual > 2) >= usual]
-    for position, number in enumerate(wide[:5]):
-        if any(pattern.fullmatch(cell) for cell in rows[number] for pattern in _NUMBERS.values()):
-            return max(reversed(wide[:position]), key=widths.__getitem__, default=number)
+    numeric = [any(form.fullmatch(c) for c in rows[n] for form in _NUMBERS.values()) for n in wide]
+    above = numeric.index(True) if any(numeric) else 0
+    if above and all(numeric[above:]) and above <= sum(numeric):
+        return max(reversed(wide[:above]), key=widths.__getitem__)
     return wide[0]
 
 

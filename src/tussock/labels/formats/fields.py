@@ -1,7 +1,9 @@
 """Finding the classes, their ids and colours, and the drafts among a table's columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,10 @@ _LIKELY = {
     "landcover", "classid", "classvalue", "mcname", "cname", "mcid", "cid",
 }  # fmt: skip
 _CHANNELS = ("red", "green", "blue")
-_NEVER = {"draft", "fid", "objectid", "count", *_CHANNELS, *COLOUR_COLUMNS}
+_NEVER = {
+    "draft", "fid", "objectid", "count", "date", "time", "solution", "solutionstatus", "fix",
+    *_CHANNELS, *COLOUR_COLUMNS,
+}  # fmt: skip
 _BARE_IDS = ("id", "value", "code")
 _TRUE = ("true", "t", "yes", "y", "1", "1.0")
 
@@ -51,6 +56,9 @@ def read_tags(
 ) -> tuple[list[Tag | None], tuple[str, ...]]:
     """The class of each row, and a note if the column was a guess."""
     table = table.astype(object).mask(table.map(lambda cell: str(cell).strip() == ""))
+    meant = find_column(table, [heading_key(class_field)] if class_field else sorted(_CERTAIN))
+    if meant is not None and table[meant].isna().all():
+        raise InputError(f"The column {meant} of {source} is empty. Fill in each label's class.")
     table = table.dropna(axis=1, how="all").infer_objects()
     notes: tuple[str, ...] = ()
     if class_field:
@@ -59,20 +67,26 @@ def read_tags(
         column = _guess(table, source)
         if heading_key(column) not in _CERTAIN:
             notes = (f"The classes of {source} were read from its column {column}.",)
-    column = next((name for name in table if _id_column(table, name) == column), column)
-    ids, colours = _id_column(table, column), _colours(table)
+    name_column = next((name for name in table if _id_column(table, name) == column), column)
+    id_column = _id_column(table, column) or column
+    names, ids, colours = (
+        _commonest(values, table[column])
+        for values in (table[name_column], table[id_column], _colours(table))
+    )
+    if len(set(names.values())) < len(names):  # ids that share a name are still classes apart
+        names = {}
     tags = {}
-    for value, rows in table.groupby(column, sort=False).indices.items():
-        tag = Tag.of(value)
-        # Whoever corrects a label retypes its name and leaves the rest, so the majority decides.
-        found = table[ids].iloc[rows].mode() if ids else ()
-        shades = colours.iloc[rows].mode()
-        tags[value] = Tag(
-            name=tag.name and str(value),
-            id=Tag.of(found.iloc[0]).id if len(found) else tag.id,
-            colour=shades.iloc[0] if len(shades) else None,
-        )
+    for value in table[column].dropna().unique():
+        name = names.get(value, value)
+        class_id = Tag.of(ids.get(value, value)).id
+        tags[value] = Tag(Tag.of(name).name and str(name), class_id, colours.get(value))
     return [tags.get(value) for value in table[column]], notes
+
+
+def _commonest(values: pd.Series, classes: pd.Series) -> dict[Any, Any]:
+    """Whoever corrects a label retypes one cell and leaves the rest, so the majority decides."""
+    pairs = Counter(zip(classes, values, strict=True)).most_common()
+    return {key: value for (key, value), _ in reversed(pairs) if pd.notna(key) and pd.notna(value)}
 
 
 def _guess(table: pd.DataFrame, source: str) -> str:

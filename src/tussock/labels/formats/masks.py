@@ -25,6 +25,7 @@ from tussock.labels.naming import Tag
 from tussock.labels.runs import Runs
 
 _EMPTY = np.iinfo(np.int32).min
+_BEYOND = _EMPTY + 1  # ground outside the mask, which says nothing about how it marks gaps
 _STRIP_PIXELS = 2**22
 _WARPED_SIDE = 2048
 _MOST_VALUES = 200
@@ -45,7 +46,7 @@ def lay_mask(
     mask: DatasetReader, grounds: Mapping[int, Ground], legend: Legend, crs: CRS | None
 ) -> Layout:
     _check_kind(mask)
-    own = Grid(*mask.shape, mask.transform, crs or mask.crs or None)
+    own = Grid(mask.height, mask.width, mask.transform, crs or mask.crs or None)
     if len(grounds) > 1 and any(map(in_pixels, [own, *(g.grid for g in grounds.values())])):
         raise InputError(
             f"{mask.name} cannot be placed among {len(grounds)} images without georeferencing. "
@@ -124,11 +125,12 @@ def _strips(mask: DatasetReader, own: Grid, grid: Grid) -> Iterator[Runs]:
     under = own.window_around(grid.crop(covered)) or own.window
     fineness = math.sqrt(math.prod(under.shape) / math.prod(covered.shape))
     for window in covered.split(math.ceil(_WARPED_SIDE / max(fineness, 1))):
-        inside = own.window_around(grid.crop(window))
-        if inside := inside and inside.padded(1).intersection(own.window):
-            runs = _encode(mask, inside, inside)
-            values = np.repeat(runs.value, runs.lengths).reshape(inside.shape)
-            yield Runs.encode(_nearest(values, own.crop(inside), grid.crop(window)), window)
+        around = own.window_around(grid.crop(window))
+        if part := around and around.padded(1).intersection(own.window):
+            runs = _encode(mask, part, part)
+            values = np.repeat(runs.value, runs.lengths).reshape(part.shape)
+            runs = Runs.encode(_nearest(values, own.crop(part), grid.crop(window)), window)
+            yield runs[runs.value != _BEYOND]
 
 
 def _encode(mask: DatasetReader, inside: Window, target: Window) -> Runs:
@@ -162,7 +164,7 @@ def _encode(mask: DatasetReader, inside: Window, target: Window) -> Runs:
 
 
 def _nearest(values: Array, source: Grid, target: Grid) -> Array:
-    warped = np.full(target.shape, _EMPTY, np.int32)
+    warped = np.full(target.shape, _BEYOND, np.int32)
     rasterio.warp.reproject(
         values,
         warped,

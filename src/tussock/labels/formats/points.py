@@ -48,8 +48,8 @@ def shapes_of_table(
         plane, degrees = (None, degrees) if (x, y) == degrees else ((x, y), None)
     crs = stated_crs(settings)
     if plane and degrees:
-        if crs.is_geographic if crs else not _agree(table, plane, degrees, source, grids):
-            plane = None
+        usable = not crs.is_geographic if crs else _agree(table, plane, degrees, source, grids)
+        plane = plane if usable else None
     pair = plane or degrees
     if pair is None:
         raise InputError(
@@ -57,7 +57,8 @@ def shapes_of_table(
             "Call them x and y, or longitude and latitude, or name them in survey.toml."
         )
     points = _coordinates(table, pair, source)
-    geometries = np.where(np.isfinite(points).all(axis=1), shapely.points(points), None)
+    geometries = shapely.points(points)
+    geometries[~np.isfinite(points).all(axis=1)] = None
     tags, notes = read_tags(others, settings.class_field, source)
     shapes = Shapes(source, geometries, tags, crs, read_drafts(table), notes=notes)
     if plane is None and not (crs and crs.is_geographic):
@@ -78,13 +79,13 @@ def _agree(
     table: pd.DataFrame, plane: Pair, degrees: Pair, source: str, grids: Sequence[Grid]
 ) -> bool:
     """Whether eastings and northings, which carry no system, are in that of the imagery."""
-    systems = {grid.crs for grid in grids}
-    if systems == {None}:
+    crs = grids[0].crs
+    if crs is None or not (crs.is_geographic or crs.is_projected):
         return True
-    if len(systems) > 1 or grids[0].crs.is_geographic:
+    if crs.is_geographic or any(grid.crs != crs for grid in grids):
         return False
     lon, lat = _coordinates(table, degrees, source).T
-    expected = np.column_stack(transformer(CRS.from_epsg(4326), grids[0].crs).transform(lon, lat))
+    expected = np.column_stack(transformer(CRS.from_epsg(4326), crs).transform(lon, lat))
     gaps = pd.Series(np.linalg.norm(expected - _coordinates(table, plane, source), axis=1))
     return bool(gaps.median() < _SAME_PLACE_METRES)
 
