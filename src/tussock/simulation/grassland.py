@@ -8,21 +8,19 @@ from pathlib import Path
 import rasterio
 from affine import Affine
 from rasterio.crs import CRS
-from rasterio.io import DatasetWriter
 
 from tussock.grid import Grid
 from tussock.progress import track
 from tussock.simulation.noise import Noise, shrunk
 from tussock.simulation.plots import SPACING, Plot, choose_plots, possible_plots, write_plots
-from tussock.simulation.sensors import CAMERAS, TRUTH, Camera
+from tussock.simulation.sensors import CAMERAS, TRUTH
 from tussock.simulation.sward import COMMUNITIES, PIXEL_METRES, Sward
+from tussock.simulation.writing import create_raster, write_classes
 from tussock.storage.files import whole_file
-from tussock.storage.tables import write_csv
 
 ALL = ("rgb", "ms", "thermal", "chm")
 """The default sensors. Height comes as a raster with `chm`, or as a point cloud with `lidar`."""
 
-_TAGS = {"SIMULATED": "Made by Tussock's simulator. It shows no real place."}
 _CLOUD = "cloud.laz"
 _WINDOW = 32 * SPACING  # a multiple of every sensor's pixel, and of the files' tiles
 
@@ -60,9 +58,8 @@ def simulate_grassland(
         inputs, folder / "plots.gpkg", folder / TRUTH.file, folder / "classes.csv"
     )
     plots = _fly(folder, grid, Noise(seed), sensors, ragged)
-    write_plots(survey.labels, plots, grid, _TAGS)
-    rows = [(index + 1, kind.name, kind.colour) for index, kind in enumerate(COMMUNITIES)]
-    write_csv(survey.classes, ("id", "name", "colour"), rows)
+    write_plots(survey.labels, plots, grid, [kind.name for kind in COMMUNITIES])
+    write_classes(survey.classes, COMMUNITIES)
     return survey
 
 
@@ -86,7 +83,9 @@ def _fly(
         files = []
         for camera in cameras:
             path = stack.enter_context(whole_file(folder / camera.file))
-            files.append(stack.enter_context(_open_raster(path, camera, grid)))
+            form = camera.bands, camera.dtype, camera.nodata, camera.unit
+            file = create_raster(path, grid.coarsened(camera.ratio), *form)
+            files.append(stack.enter_context(file))
         if "lidar" in sensors:
             from tussock.simulation.scanner import open_cloud, scan
 
@@ -101,30 +100,7 @@ def _fly(
                 file.write(camera.record(sward)[:, : own.height, : own.width], window=place)
             if "lidar" in sensors:
                 scan(sward, grid, cloud)
-            plots = choose_plots(plots + possible_plots(sward))
+            places = possible_plots(noise, sward.window, sward.community, sward.flown)
+            plots = choose_plots(plots + places)
             advance(1)
     return plots
-
-
-def _open_raster(path: Path, camera: Camera, grid: Grid) -> DatasetWriter:
-    own = grid.coarsened(camera.ratio)
-    file = rasterio.open(
-        path,
-        "w",
-        driver="GTiff",
-        height=own.height,
-        width=own.width,
-        count=len(camera.bands),
-        dtype=camera.dtype,
-        nodata=camera.nodata,
-        crs=own.crs,
-        transform=own.transform,
-        tiled=True,
-        compress="deflate",
-        zlevel=1,
-        bigtiff="if_safer",
-    )
-    file.descriptions = camera.bands
-    file.units = (camera.unit,) * len(camera.bands)
-    file.update_tags(**_TAGS)
-    return file

@@ -9,7 +9,7 @@ import numpy as np
 from tussock.arrays import Array, Floats, Mask
 from tussock.grid import Window
 from tussock.progress import track
-from tussock.survey.heights.interpolation import SAMPLE_PLANES, samples_from
+from tussock.survey.heights.interpolation import SAMPLE_PLANES, add_points
 from tussock.survey.heights.points import SortedPoints
 from tussock.survey.heights.strays import Strays
 from tussock.survey.heights.terrain import Terrain
@@ -82,23 +82,23 @@ class Canopy:
         shape = self._terrain.window(tile).shape
         count = np.zeros(math.prod(shape), np.float32)
         top = np.full_like(count, -np.inf)
-        ground = np.zeros((SAMPLE_PLANES, *shape), np.float32)
+        ground = np.zeros((SAMPLE_PLANES, *shape))
         lows, unclassified = self._terrain.no_lows(tile), self._points.unclassified
         lonely, dropped = self._strays.lonely_cubes(tile), 0
         for chunk in self._points.read(tile):
-            kept = ~self._strays.among(tile, chunk, lonely)
-            dropped += len(chunk) - int(kept.sum())
-            cols, rows, z = (chunk[name][kept] for name in ("col", "row", "z"))
+            kept = chunk.compress(~self._strays.among(tile, chunk, lonely))
+            dropped += len(chunk) - len(kept)
+            cols, rows, z = (np.ascontiguousarray(kept[name]) for name in ("col", "row", "z"))
             cells = rows.astype(np.int64) * shape[1] + cols.astype(np.int64)
-            count += np.bincount(cells, minlength=len(count))
+            np.add.at(count, cells, np.ones_like(z))
             np.maximum.at(top, cells, z)
-            known = np.flatnonzero(chunk["ground"][kept])
-            ground += samples_from(shape, cols[known], rows[known], z[known])
+            known = np.flatnonzero(kept["ground"])
+            add_points(ground, cols[known], rows[known], z[known])
             if unclassified.any():
-                unknown = unclassified[chunk["file"][kept]]
+                unknown = unclassified[kept["file"]]
                 self._terrain.lower(lows, cols[unknown], rows[unknown], z[unknown])
         self._tops.write(tile, np.stack([count, np.where(count > 0, top, 0)]).reshape(2, *shape))
-        self._terrain.ground.write(tile, ground)
+        self._terrain.ground.write(tile, ground.astype(np.float32))
         self._terrain.lows.write(tile, lows)
         return dropped
 

@@ -72,9 +72,8 @@ def _build(layout: Layout, path: Path) -> None:
 
 def _notes(points: SortedPoints, canopy: Canopy, counts: Counter[str]) -> Iterator[str]:
     layout = points.layout
-    total = sum(file.points for file in layout.files)
     yield (
-        f"{total:,} points, from pulses about {layout.spacing:.2f} m apart, "
+        f"{layout.points:,} points, from pulses about {layout.spacing:.2f} m apart, "
         f"were gridded in cells of {layout.cell:g} m."
     )
     if layout.crs is None:

@@ -36,6 +36,10 @@ class Layout:
         return f"{self.files[0].path}" + (f" (with {others} more)" if others else "")
 
     @cached_property
+    def points(self) -> int:
+        return sum(file.points for file in self.files)
+
+    @cached_property
     def map_units(self) -> tuple[float, float]:
         """Metres in one unit of x and of y. Without a CRS they are taken for metres."""
         step = 1e-5 if self.crs and self.crs.is_geographic else 1.0

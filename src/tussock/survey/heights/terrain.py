@@ -13,11 +13,11 @@ from tussock.progress import track
 from tussock.survey.heights.ground_filter import WIDEST_OBJECT, find_ground
 from tussock.survey.heights.interpolation import (
     SAMPLE_PLANES,
+    add_points,
     halved,
     interpolate,
     refine,
     residuals,
-    samples_from,
 )
 from tussock.survey.heights.tiles import TILE, Tile, TileStore, tile_window
 from tussock.tiling.threads import in_threads
@@ -103,7 +103,7 @@ class Terrain:
             rows, cols = np.nonzero(find_ground(lows, self._low_metres)[inner])
             _, across, down, z = lows[:, *inner][:, rows, cols]
             places = (cols + 0.5 + across) * self._ratio, (rows + 0.5 + down) * self._ratio
-            samples += samples_from(window.shape, *places, z)
+            add_points(samples, *places, z)
             self.ground.write(tile, samples)
         for _ in range(_HALVINGS):
             samples = halved(samples)
