@@ -32,7 +32,7 @@ _BY_NAME = {
     r"^(dji|img)_\d{4}": "a single photograph",
     r"\.rgb\.tif$|_preview\.": "a rendering",
     r"_(mosaic|reflectance)_|_d[st]m\.": None,  # a product, whatever its project is called
-    _words("hillshade|shaded|colou?r(ed|ized)|preview|thumbnail|legend"): "a rendering",
+    _words("hillshade|shaded|colou?r(ed|ized)?|preview|thumbnail|legend"): "a rendering",
     _INDEX: "an index map; indices are computed from the bands",
     _words("labels?|masks?|truth|class(es|ified|ification)?"): "labels; give them after --labels",
 }

@@ -52,6 +52,7 @@ _KINDS = {
     "radar": ("vv", "vh", "hh", "hv"),
     "index": ("ndvi",),
 }
+_COMMON_WORDS = (*_RGB, "gre", "re", "reg", "coastal")
 _MOST_MULTISPECTRAL = 15
 NO_EVIDENCE = "no evidence of a role"
 
@@ -156,10 +157,7 @@ def _from_evidence(header: Header, indices: list[int], sensor: str | None) -> tu
         stem = header.path.stem.removesuffix(".data")
         if role := role_in(bands[0].description):
             return [_described(bands[0].description) or role], "band description"
-        # A site may be called Red Hill, so a role counts only as a name's first or last words.
-        words = re.findall(r"swir\d|[a-z]+", stem.lower())
-        ends = (" ".join(words[-2:]), words[-1]) if words else ()
-        if role := next(filter(None, map(role_in, ends)), None) or _leading_role(words):
+        if role := _role_in_name(stem):
             # What Metashape calls a DEM is the surface, unless it was built from ground points.
             surface = role == "dem" and (header.from_metashape or header.nodata == -32767)
             drone = surface and (header.grid.resolution or 1) < 0.5
@@ -186,9 +184,13 @@ def _from_evidence(header: Header, indices: list[int], sensor: str | None) -> tu
     return plain, reason
 
 
-def _leading_role(words: list[str]) -> str | None:
-    role = role_in(words[0]) if words else None
-    return role if role and (kind_of(role) != "spectral" or role == "nir") else None
+def _role_in_name(stem: str) -> str | None:
+    """The last word decides. A colour counts nowhere else, for a site may be called Red Hill."""
+    words = re.findall(r"swir\d|[a-z]+", stem.lower())
+    for count in (3, 2, 1):
+        if match := _ANY_ROLE.fullmatch(" ".join(words[-count:])):
+            return match.lastgroup
+    return role_in(" ".join(word for word in words if word not in _COMMON_WORDS))
 
 
 def _described(description: str) -> str | None:

@@ -55,7 +55,7 @@ def stack(
         logging.getLogger(__name__).info(note)
 
     titled = _titled(survey, names)
-    chosen, titles = _fitted(survey, tuple(titled)), tuple(titled.values())
+    chosen, titles = fitted_without_labels(survey, tuple(titled)), tuple(titled.values())
     side = min(1024, max(256, math.isqrt(_CHUNK_VALUES // len(chosen)) // 256 * 256))
     jobs = [
         Job(
@@ -103,7 +103,7 @@ def _titled(survey: Survey, names: Sequence[str] | None) -> dict[Layer, str]:
     return titled
 
 
-def _fitted(survey: Survey, layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+def fitted_without_labels(survey: Survey, layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
     """With no labels, constants such as VCI's range are fitted on windows from all over."""
     names = bands_to_fit(layers)
     if not names:

@@ -19,6 +19,12 @@ from tussock.errors import InputError
 # GDAL would take 5 % of the machine's memory for decoded blocks.
 _BLOCK_CACHE_BYTES = 128 * 2**20
 _MOST_IDLE = 48
+_OPTIONS = {
+    # Listing a folder of thousands of scenes takes longer than opening one.
+    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
+    # That shortcut takes a truncated PNG for whole.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ def borrowed(file: RasterFile) -> Iterator[DatasetReader]:
         dataset = _open(file)
     try:
         # Within an environment GDAL's messages go to the log, not to the terminal.
-        with rasterio.Env():
+        with rasterio.Env(**_OPTIONS):
             yield dataset
     except RasterioError as error:
         dataset.close()
@@ -75,8 +81,7 @@ def damaged(path: Path) -> InputError:
 def _open(file: RasterFile) -> DatasetReader:
     _configure()
     try:
-        # Listing a folder of thousands of scenes takes longer than opening one.
-        with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE", GTIFF_DIRECT_IO=file.direct):
+        with rasterio.Env(GTIFF_DIRECT_IO=file.direct, **_OPTIONS):
             return rasterio.open(file.path)
     except RasterioError as error:
         if not os.access(file.path, os.R_OK):
