@@ -1,7 +1,7 @@
 """Grounds and label files for the tests, made by code."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import geopandas
 import numpy as np
@@ -33,10 +33,10 @@ class Field:
     id: str | None = None
     identity: str | None = None
     data: np.ndarray | None = None
-    pixels_read: int = 0
+    windows_read: list = field(default_factory=list)
 
     def valid(self, window):
-        self.pixels_read += window.height * window.width
+        self.windows_read.append(window)
         if self.data is None:
             return np.ones(window.shape, bool)
         return self.data[window.slices_in(self.grid.window)]

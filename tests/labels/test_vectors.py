@@ -99,7 +99,8 @@ def test_a_polygon_is_one_region_across_scenes_in_different_systems():
 def test_only_labelled_ground_of_a_vast_mosaic_is_read():
     ground = Field(utm_grid(400_000, 400_000))
     labels = open_labels(frame(["a", "b"], [plot(5, 5), plot(399_000, 399_000)]), [ground])
-    assert ground.pixels_read == labels.class_pixels.sum() == 32
+    assert sorted(ground.windows_read) == [Window(5, 5, 4, 4), Window(399_000, 399_000, 4, 4)]
+    assert labels.class_pixels.sum() == 32
 
 
 @pytest.mark.parametrize("grid", [utm_grid(800, 800, 0.25), degree_grid()])

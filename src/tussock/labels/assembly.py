@@ -16,6 +16,7 @@ from tussock.labels.legend import Legend
 from tussock.labels.naming import Tag, build_classes, similar_names
 from tussock.labels.runs import Runs
 from tussock.progress import track
+from tussock.tiling.threads import in_threads
 
 _VALIDITY_TILE = 512
 _LARGEST_ID = 2**31 - 2
@@ -38,13 +39,10 @@ def assemble(
     laid, class_of, draft, outside = _number_regions(layouts, index_of, len(grounds))
 
     scenes, hidden, clashing = [], 0, 0
-    with track("Checking labels against the imagery", sum(map(len, laid))) as advance:
-        for runs, ground in zip(laid, grounds, strict=True):
-            gaps = _without_data(runs, ground)
-            settled, clashes = _settle(runs.without(gaps), class_of, draft)
-            scenes.append(settled.by_row())
-            hidden, clashing = hidden + gaps.pixels, clashing + clashes
-            advance(len(runs))
+    for runs, gaps in zip(laid, _without_data(laid, grounds), strict=True):
+        settled, clashes = _settle(runs.without(gaps), class_of, draft)
+        scenes.append(settled.by_row())
+        hidden, clashing = hidden + gaps.pixels, clashing + clashes
     before, after = (len(np.unique(Runs.join(each).value)) for each in (laid, scenes))
     findings = Findings(outside, before - after, hidden, clashing, similar_names(given))
     places = tuple(Place(ground.id, ground.grid, ground.identity) for ground in grounds)
@@ -133,16 +131,25 @@ def _number_regions(
     return list(map(Runs.join, parts)), np.concatenate(classes), np.concatenate(drafts), outside
 
 
-def _without_data(runs: Runs, ground: Ground) -> Runs:
-    """The labelled pixels that have no data. Only ground with labels on it is read."""
-    gaps = []
-    for tile in runs.cover().tiles(_VALIDITY_TILE):
-        window = tile.window
-        valid = ground.valid(window)
-        if not valid.all():
-            found = Runs.encode(valid, window)
-            gaps.append(tile.without(found[found.value > 0]))
-    return Runs.join(gaps).cover()
+def _without_data(laid: Sequence[Runs], grounds: Sequence[Ground]) -> list[Runs]:
+    """Each scene's labelled pixels that have no data. Only ground with labels on it is read."""
+
+    def check(located: tuple[int, Runs]) -> Runs:
+        scene, tile = located
+        found = Runs.encode(grounds[scene].valid(tile.window), tile.window)
+        return tile.without(found[found.value > 0])
+
+    tiles = [
+        (scene, tile)
+        for scene, runs in enumerate(laid)
+        for tile in runs.cover().tiles(_VALIDITY_TILE)
+    ]
+    gaps: list[list[Runs]] = [[] for _ in laid]
+    with track("Checking labels against the imagery", len(tiles)) as advance:
+        for (scene, _), found in zip(tiles, in_threads(check, tiles), strict=True):
+            gaps[scene].append(found)
+            advance(1)
+    return [Runs.join(parts).cover() for parts in gaps]
 
 
 def _settle(runs: Runs, class_of: Array, draft: Mask) -> tuple[Runs, int]:

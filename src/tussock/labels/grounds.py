@@ -23,7 +23,8 @@ class Ground(Protocol):
     def identity(self) -> str | None:
         """What tells apart images that have no georeferencing."""
 
-    def valid(self, window: Window) -> Mask: ...
+    def valid(self, window: Window) -> Mask:
+        """Where there is data. It is called from several threads."""
 
 
 @dataclass(frozen=True)
