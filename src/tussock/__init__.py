@@ -23,6 +23,7 @@ COMMANDS = (
     "stack",
     "features",
     "select",
+    "fuse",
     "methods",
 )
 __all__ = ["InputError", "TussockError", *COMMANDS]
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from tussock.workflows.demo import demo as demo
     from tussock.workflows.features import features as features
     from tussock.workflows.inspect import inspect as inspect
+    from tussock.workflows.fuse import fuse as fuse
     from tussock.workflows.map import map as map
     from tussock.workflows.methods import methods as methods
     from tussock.workflows.predict import predict as predict

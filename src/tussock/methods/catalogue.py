@@ -28,6 +28,9 @@ def _names(*parts: tuple[str, ...]) -> tuple[str, ...]:
 
 
 _CLASSIFIERS = ("svm", "knn", "lr")
+FUSIONS = ("mspf", "rcaf", "daef", "daf")
+SEGMENTERS = _names(("unetpp", "deeplabv3plus", "pspnet", "fpn"), ("", "se", "eca", "cbam"))
+_GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
 FAMILIES = (
     Family("neural.compact", ("auto", "compact"), "small pretrained network for a CPU", timed=True),
     Family("classical.catalogue", ("forest", *_CLASSIFIERS), "classifier of single pixels"),
@@ -36,6 +39,18 @@ FAMILIES = (
         _names(("direct", *_names(("os", "ts"), ("spa", "mrmr", "relieff"))), _CLASSIFIERS),
         "classifier of regions, on bands, indices and texture",
         "any; rgb and ms for the paper's 46 features",
+    ),
+    Family(
+        "neural.grassland.catalogue",
+        SEGMENTERS,
+        "decoder on a pretrained ResNet-34, plain or with attention",
+        _GRASSLAND_NEEDS,
+    ),
+    Family(
+        "neural.grassland.catalogue",
+        tuple(f"{fusion}+{segmenter}" for fusion in FUSIONS for segmenter in SEGMENTERS),
+        "self-supervised fusion of the layers, then that segmenter",
+        _GRASSLAND_NEEDS,
     ),
 )
 

@@ -1,8 +1,9 @@
 """Feed any window of a scene to any predictor, with the same result however the scene is cut."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from tussock.arrays import Floats, Mask
 from tussock.grid import Window
 from tussock.models.predictor import InputGroup, Predictor, Runner, Tile, Tiling
+from tussock.models.shared_tiles import SharedTiles
 from tussock.survey.survey import Scene
 
 _CHUNK_VALUES = 20 << 20
@@ -36,7 +38,14 @@ def chunk_side(predictor: Predictor, classes: int) -> int:
     return step * max(1, math.isqrt(2 * _CHUNK_VALUES // planes) // step)
 
 
-def predict_window(scene: Scene, window: Window, predictor: Predictor, run: Runner) -> Prediction:
+def predict_window(
+    scene: Scene,
+    window: Window,
+    predictor: Predictor,
+    run: Runner,
+    shared: SharedTiles | None = None,
+) -> Prediction:
+    """With `shared`, windows that cover the scene once run each fixed tile only once."""
     groups, tiling = predictor.inputs, predictor.tiling
     tiles = list(_tiles(window, tiling, scene.grid.window))
     context = Window.around(tiles)
@@ -50,8 +59,23 @@ def predict_window(scene: Scene, window: Window, predictor: Predictor, run: Runn
     if tiling.tile is None:
         outputs = {name: values[:, *inner] for name, values in run(inputs).items()}
     else:
-        outputs = _blend(window, valid, tiles, context, inputs, groups, tiling, run)
+
+        def run_tile(tile: Window) -> Tile:
+            own = partial(_run_part, inputs, tile, context, groups, run)
+            needed, whole = (_area(tile.intersection(w)) for w in (window, scene.grid.window))
+            return shared.take((scene.id, tile), needed, whole, own) if shared else own()
+
+        outputs = _blend(window, valid, tiles, tiling, run_tile)
     return Prediction(outputs, valid, partly)
+
+
+def run_in_tiles(inputs: Tile, predictor: Predictor, run: Runner) -> Tile:
+    """Blend a predictor over inputs in memory, which its fixed tiles must cover exactly."""
+    groups, tiling = predictor.inputs, predictor.tiling
+    valid = ~np.isnan(inputs[groups[0].name]).all(0)
+    whole = Window(0, 0, *valid.shape)
+    tiles = list(_tiles(whole, tiling, whole))
+    return _blend(whole, valid, tiles, tiling, lambda t: _run_part(inputs, t, whole, groups, run))
 
 
 def read_groups(
@@ -97,15 +121,22 @@ def _tiles(window: Window, tiling: Tiling, extent: Window) -> Iterator[Window]:
     yield from (Window(row, col, size, size) for row, col in product(rows, cols))
 
 
+def _area(window: Window | None) -> int:
+    return window.height * window.width if window else 0
+
+
+def _run_part(
+    inputs: Tile, part: Window, whole: Window, groups: Sequence[InputGroup], run: Runner
+) -> Tile:
+    return run({g.name: part_of(inputs[g.name], part, whole, g).copy() for g in groups})
+
+
 def _blend(
     window: Window,
     valid: Mask,
     tiles: Sequence[Window],
-    context: Window,
-    inputs: Tile,
-    groups: Sequence[InputGroup],
     tiling: Tiling,
-    run: Runner,
+    run_tile: Callable[[Window], Tile],
 ) -> Tile:
     """The mean of the tiles' outputs, with weights that ramp linearly across the overlap."""
     side = tiles[0].height
@@ -119,7 +150,7 @@ def _blend(
         if shared is None or not valid[shared.slices_in(window)].any():
             continue
         here, there = shared.slices_in(window), shared.slices_in(tile)
-        outputs = run({g.name: part_of(inputs[g.name], tile, context, g).copy() for g in groups})
+        outputs = run_tile(tile)
         total[here] += weights[there]
         for name, values in outputs.items():
             if name not in sums:

@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 WEIGHTS = {"l1": 0.5, "ms_ssim": 1.0, "gradient": 0.2, "tv": 0.02, "colour": 0.5, "intensity": 0.5}
+SMALLEST_SIDE = 11
 
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # Wang et al. (2003)
-_WINDOW, _SIGMA = 11, 1.5
+_WINDOW, _SIGMA = SMALLEST_SIDE, 1.5
 _LUMA = (0.299, 0.587, 0.114)
 # Linear sRGB to XYZ, and the D65 white.
 _XYZ = (

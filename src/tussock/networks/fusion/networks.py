@@ -95,7 +95,10 @@ class Daef(FusionNetwork):
     gated = 0.5
 
     def after_decoding(self, channels: int) -> nn.Module:
-        dense, gate = ResidualDense(channels, self.width // 2), ChannelAttention(channels, REDUCTION)
+        dense, gate = (
+            ResidualDense(channels, self.width // 2),
+            ChannelAttention(channels, REDUCTION),
+        )
         _fade(dense.merge, gate.mix[-1])
         return nn.Sequential(dense, gate)
 

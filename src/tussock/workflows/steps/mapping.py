@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from tussock.models.deciding import decide
 from tussock.models.feeding import chunk_side, predict_window
 from tussock.models.model import Model, workload
 from tussock.models.predictor import PROBABILITIES, Precision, Predictor, predictor_digest
+from tussock.models.shared_tiles import SharedTiles
 from tussock.storage.files import whole_file
 from tussock.storage.fingerprint import fingerprint
 from tussock.storage.results import Workspace
@@ -46,10 +47,11 @@ class MapChunk:
     precision: Precision
     outputs: Mapping[str, RasterOutput]
     class_ids: tuple[int, ...] = ()
+    shared: SharedTiles = field(default_factory=SharedTiles)
 
     def __call__(self, window: Window) -> Chunk:
         run = self.predictor.runner(self.precision)
-        found = predict_window(self.scene, window, self.predictor, run)
+        found = predict_window(self.scene, window, self.predictor, run, self.shared)
         arrays: dict[str, Array] = dict(found.outputs)
         if PROBABILITIES in arrays:
             index, probability = decide(arrays.pop(PROBABILITIES))
@@ -79,7 +81,7 @@ def map_survey(
     chosen = settle_precision(predictor, survey, work, precision)
     learned = LearnedLabels.from_text(model.card.learned_labels)
     ids, side = tuple(entry.id for entry in classes), chunk_side(predictor, len(classes))
-    jobs = []
+    jobs, shared = [], SharedTiles()
     for scene in survey.scenes:
         near = learned.near(scene.grid, scene.identity).to_text()
         tags = {IMAGE_TAG: scene.identity, LEARNED_TAG: near}
@@ -94,7 +96,7 @@ def map_survey(
             **other_outputs(predictor, space.staged, scene),
         }
         jobs.append(
-            Job(scene.grid, MapChunk(scene, predictor, chosen, outputs, ids), outputs, side)
+            Job(scene.grid, MapChunk(scene, predictor, chosen, outputs, ids, shared), outputs, side)
         )
     counts = run_cleaned(jobs, classes, units, work) if units else run_jobs(jobs, work, "Mapping")
     if not counts["mapped"]:

@@ -1,0 +1,1 @@
+"""A fitted fusion network, alone or before a segmenter."""
