@@ -9,13 +9,14 @@ from affine import Affine
 from rasterio.crs import CRS
 from rasterio.warp import transform as project
 from scipy import ndimage
+from series_files import write
 
 from tussock.errors import InputError
-from tussock.grid import Grid, Window
+from tussock.grid import Grid
+from tussock.survey.opening import open_survey
 from tussock.survey.registration import matching
 from tussock.survey.registration.alignment import align, align_by_points
 from tussock.survey.registration.fitting import apply, corners
-from tussock.survey.registration.shifted import ShiftedSource
 from tussock.survey.resampling import resample
 
 UTM = CRS.from_epsg(32633)
@@ -143,7 +144,7 @@ def test_heights_are_not_pulled_to_the_sunlit_side_of_crowns():
     assert "sunlight" in found.note
 
 
-def test_a_coarser_sensor_in_degrees_is_read_where_it_truly_lies():
+def test_a_coarser_sensor_in_degrees_is_put_back_by_its_best_band():
     reference = Picture(np.array([texture(3, 600), texture(0, 600, 5)]))
     (west,), (north,) = project(UTM, "EPSG:4326", [500_000], [5_200_000])
     right = Grid(190, 200, Affine(3.8e-6, 0, west, 0, -2.8e-6, north), CRS.from_epsg(4326))
@@ -151,9 +152,8 @@ def test_a_coarser_sensor_in_degrees_is_read_where_it_truly_lies():
     wrong = Affine(3.8e-6, 0, west + 1.5e-5, 0, -2.8e-6, north - 9e-6)
     moving = Picture(np.array([np.ones_like(seen), seen]), wrong, right.crs)
     found = aligned(reference, moving, reference_bands=(0, 1), moving_bands=(0, 1))
-    part = reference.grid.crop(Window(100, 100, 300, 300))
-    error = ShiftedSource(moving, found.correction).read(part, [1]) - reference.read(part, [1])
-    assert np.sqrt(np.mean(error**2)) < 0.1
+    corrected = apply(~right.transform, apply(found.correction, apply(wrong, corners(right))))
+    assert np.abs(corrected - corners(right)).max() < 0.2
 
 
 def test_a_huge_mosaic_is_only_sampled_and_only_once():
@@ -220,3 +220,24 @@ def test_real_red_and_near_infrared(real_data, name):
     assert found.verified
     moving, true = displaced(-infrared, -4.6 + 6.2j, 1.0)
     assert worst_corner(aligned(red, moving), red.shape, true) < 0.5
+
+
+def test_no_sensor_of_a_landsat_scene_is_moved(real_data):
+    folder = real_data / "landsat"
+    bands = {"red": 3, "nir": 4, "thermal": 6}
+    inputs = [f"{name}={folder}/LT52240631988227CUB02_B{n}.TIF" for name, n in bands.items()]
+    survey = open_survey([*inputs, f"dtm={folder}/srtm_dem.tif"])
+    scene = survey.scenes[0]
+    assert [scene.sensor_grid(sensor) for sensor in survey.sensors] == [scene.grid] * 3
+
+
+def test_a_survey_reads_a_misplaced_sensor_where_it_belongs(tmp_path):
+    ground = texture(size=300, grain=3)
+    rgb = write(tmp_path / "rgb.tif", np.uint8([128 + 25 * ground] * 3), pixel=0.1)
+    heat = 25 - ground.reshape(150, 2, 150, 2).mean(axis=(1, 3))
+    thermal = write(tmp_path / "heat.tif", heat, pixel=0.2, left=500_000.7)
+    survey = open_survey([rgb, f"thermal={thermal}"])
+    scene = survey.scenes[0]
+    values = scene.read(scene.grid, survey.layers(["thermal"])).values[0]
+    assert scene.grid.transform == PLACE
+    assert np.sqrt(np.nanmean((values - (25 - ground)) ** 2)) < 0.1

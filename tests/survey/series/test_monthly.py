@@ -200,3 +200,11 @@ def test_a_damaged_date_is_named(tmp_path):
     (tmp_path / "2021-05-15.tif").write_bytes(b"<html>")
     with pytest.raises(InputError, match=r"2021-05-15\.tif"):
         composite(entry(pattern, "ndvi"))
+
+
+def test_a_series_cut_to_a_thin_strip_is_still_found(tmp_path):
+    counts = np.full((700, 700), -32768, np.int16)
+    counts[:40] = 6000
+    write(tmp_path / "2021-07-01.tif", counts, nodata=-32768)
+    _, values = composite(entry(tmp_path / "{date}.tif", "ndvi"))
+    np.testing.assert_allclose(values[0], np.where(counts > 0, 0.6, np.nan), rtol=1e-6)

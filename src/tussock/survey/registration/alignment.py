@@ -19,7 +19,10 @@ from tussock.survey.registration.fitting import Motion, apply, corners, fit_affi
 from tussock.survey.source import Source
 
 # In pixels of the coarser image. Below the first, resampling would cost more than it gains.
-NEGLIGIBLE, LARGEST_OFFSET = 0.5, 40.0
+_NEGLIGIBLE, _LARGEST_OFFSET = 0.5, 40.0
+# Images so unlike that a third of the windows find nothing, such as thermal and near infrared,
+# have their edges this far apart even when they are in line.
+_DOUBTFUL = 3.0
 _LARGEST_TURN, _LARGEST_STRETCH = math.radians(5), 0.03
 _SMALLEST_OVERLAP = 96**2
 _POINT_ERROR = 3.0
@@ -93,14 +96,17 @@ def _measure(
     offsets = np.abs(found.motion(found.centres) - found.centres)
     measured = _measured(float(offsets.mean()), grid)
     evidence = f"{len(offsets)} of {found.tried} sample windows agree"
-    if offsets.max() < max(NEGLIGIBLE, 2 * found.scatter):
+    if offsets.max() < max(_NEGLIGIBLE, 2 * found.scatter):
         return replace(measured, note=f"In line, at {measured.note}, so not moved; {evidence}.")
     if heights:
         cause = f"it seems {measured.note} off, but sunlight and shadows can feign that in heights"
         return replace(measured, note=_unverified(cause).note, verified=False)
+    if 3 * len(offsets) <= 2 * found.tried and offsets.max() < _DOUBTFUL:
+        cause = f"it seems {measured.note} off, but only {evidence}"
+        return replace(measured, note=_unverified(cause).note, verified=False)
     turn, stretch = cmath.phase(found.motion.factor), abs(found.motion.factor) - 1
     if (
-        offsets.max() > LARGEST_OFFSET
+        offsets.max() > _LARGEST_OFFSET
         or abs(turn) > _LARGEST_TURN
         or abs(stretch) > _LARGEST_STRETCH
     ):

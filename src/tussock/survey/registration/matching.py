@@ -1,7 +1,8 @@
 """The offset between two images, as independent windows measure it.
 
-SIFT keypoints give the turn and scale. Each window then searches on its own for the one place where
-its edges fit, and refines that by mutual information. A window with two such places abstains.
+Each window searches on its own for the one place where its edges fit, and refines that by mutual
+information. A window with two such places abstains. Where a turn or a change of scale keeps the
+windows from matching, SIFT keypoints supply it.
 """
 
 from collections.abc import Sequence
@@ -68,8 +69,9 @@ def read_patches(
 
 
 def match(patches: Sequence[Patch]) -> Match:
-    proposal = keypoint_motion(patches)
-    centres, targets, agree = _poll(patches, proposal.factor if proposal else 1)
+    centres, targets, agree = _poll(patches, 1)
+    if agree.sum() < _AGREEING_SHARE * len(patches) and (proposal := keypoint_motion(patches)):
+        centres, targets, agree = _poll(patches, proposal.factor)
     if agree.sum() >= 3 and (factor := simplest_fit(centres[agree], targets[agree]).factor) != 1:
         # Windows that the turn had blurred get their say now that it is known.
         centres, targets, agree = _poll(patches, factor)

@@ -82,7 +82,7 @@ def _band_dates(entry: SeriesInput, descriptions: list[str]) -> list[datetime]:
     texts = entry.dates or [found for text in descriptions if (found := date_in(text))]
     if len(texts) != len(descriptions):
         raise InputError(
-            f"{entry.path} has {len(descriptions)} bands but dates for {len(texts)}. Give a file "
+            f"{entry.path} does not have one date for each of its bands. Give a file "
             f"for each date, with {PLACEHOLDER} in the path, or list a date for each band in "
             "survey.toml."
         )

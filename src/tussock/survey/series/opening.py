@@ -102,7 +102,7 @@ def _grouped(images: Sequence[Image]) -> dict[tuple[str, str], list[Image]]:
 
 def _build(request: _Request, path: Path) -> None:
     reader = ImageReader(request.grid)
-    sampler = Sampler(reader)
+    sampler = Sampler(reader, request.images)
     images, notes = settle_masks(_one_source_of_ndvi(request.images), sampler)
     images, unit_notes = settle_units(images, sampler)
     views = calendar.clear_views(images, sampler)

@@ -57,7 +57,8 @@ def _is_product(path: Path) -> bool:
         return False
     if path.suffix.lower() == ".json":
         content = path.read_bytes()
-        return b'"stac_version"' in content and b'"Feature"' in content and b'"assets"' in content
+        marks = (rb'"stac_version"', rb'"Feature"', rb'"(scl|scl_20m|vv|hh)"\s*:')
+        return all(re.search(mark, content, re.IGNORECASE) for mark in marks)
     return bool(re.fullmatch(r"MTD_MSIL.*\.xml|S[12][A-D]_.*\.zip", path.name))
 
 

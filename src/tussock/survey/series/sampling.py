@@ -1,6 +1,7 @@
 """The same few pixels of every date, from which units, masks and the year are judged."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,26 +16,28 @@ _PIXELS = 16_000
 
 
 class Sampler:
-    def __init__(self, reader: ImageReader) -> None:
+    def __init__(self, reader: ImageReader, images: Sequence[Image]) -> None:
         self._reader = reader
-        self._samples: dict[object, Floats] = {}
         whole = reader.grid.window
-        self._windows = [whole]
         if whole.height * whole.width > _WHOLE**2:
             height, width = min(_SIDE, whole.height), min(_SIDE, whole.width)
-            self._windows = [
-                Window(
-                    int(y * (whole.height - height)), int(x * (whole.width - width)), height, width
-                )
-                for y, x in _PLACES
-            ]
-        self._step = math.ceil(math.sqrt(sum(w.height * w.width for w in self._windows) / _PIXELS))
+            rows, cols = whole.height - height, whole.width - width
+            self._use([Window(int(y * rows), int(x * cols), height, width) for y, x in _PLACES])
+            # A series cut to a river or to scattered stands may miss all those places.
+            if any(np.nan_to_num(self.stored(image)).any() for image in images):
+                return
+        self._use(list(whole.split(_WHOLE)))
+
+    def _use(self, windows: list[Window]) -> None:
+        self._windows = windows
+        self._step = math.ceil(math.sqrt(sum(w.height * w.width for w in windows) / _PIXELS))
+        self._samples: dict[object, Floats] = {}
 
     def stored(self, image: Image, *, masked: bool = True) -> Floats:
         key = image.path, image.index
         if key not in self._samples:
             parts = (self._reader.stored(image, window, masked=masked) for window in self._windows)
-            thinned = [part[:: self._step, :: self._step].ravel() for part in parts]
+            thinned = [part[:: self._step, :: self._step].flatten() for part in parts]
             self._samples[key] = np.concatenate(thinned)
         values = self._samples[key]
         return np.where(np.isin(values, image.missing), np.float32("nan"), values)
