@@ -16,7 +16,6 @@ from safetensors.numpy import save
 from tussock import __version__
 from tussock.arrays import Array
 from tussock.errors import InputError
-from tussock.models.classifiers.catalogue import PREDICTORS as CLASSIFIERS
 from tussock.models.model import Model, ModelCard
 from tussock.models.predictor import Predictor
 from tussock.storage.files import whole_file
@@ -29,7 +28,6 @@ _PREDICTORS = {
     "pixels": "tussock.models.classifiers.pixels:PixelPredictor",
     "regions": "tussock.models.classifiers.regions:RegionPredictor",
     "chain": "tussock.models.fusion.chain:ChainPredictor",
-    **CLASSIFIERS,
 }
 
 
