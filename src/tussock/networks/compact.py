@@ -12,46 +12,57 @@ from tussock.networks.blocks import conv_norm_relu, doubled
 from tussock.networks.network import LOGITS, Network, Outputs
 from tussock.networks.pretrained import create_encoder
 
-ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
-_WIDTHS = (16, 32, 48, 64)  # of the decoder, at strides 2, 4, 8 and 16
+ENCODER = "resnet18.a1_in1k"
 
 
 class Compact(Network):
-    """MobileNetV4 down to stride 16, and a thin decoder that adds its skips.
+    """ResNet-18 on the image at half size, beside a thin branch that sees every band in full.
 
-    Input sides are multiples of 16.
+    Halving gives the encoder four times the ground for the same work. It reads the first three
+    bands as a picture, and its first stage stays as ImageNet left it, which saves that stage's
+    backward pass. Input sides are multiples of 32. Names end in the stride of their features.
     """
 
     def __init__(self, bands: tuple[int, ...], classes: int, *, pretrained: bool) -> None:
         super().__init__()
-        self.encoder = create_encoder(
-            ENCODER, bands[0], pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3)
-        )
-        self.encoder.blocks = self.encoder.blocks[:3]
-        stem, *deeper = self.encoder.feature_info.channels()
-        finest, *widths = _WIDTHS
-        self.skips = nn.ModuleList(
-            conv_norm_relu(channels, width, 1)
-            for channels, width in zip(deeper, widths, strict=True)
-        )
-        self.stages = nn.ModuleList(
-            conv_norm_relu(width, narrower)
-            for width, narrower in zip(widths, [widths[0], *widths], strict=False)
-        )
-        self.from_decoder = nn.Conv2d(widths[0], finest, 1)
-        self.from_stem = nn.Conv2d(stem, finest, 1)
-        self.from_pixels = nn.Conv2d(bands[0], finest, 4, stride=2, padding=1)
-        self.detail = nn.Sequential(nn.BatchNorm2d(finest), nn.ReLU(inplace=True))
-        self.head = nn.Conv2d(finest, 4 * classes, 1)
+        resnet = create_encoder(ENCODER, 3, pretrained=pretrained)
+        self.picture_bands = [band % bands[0] for band in range(3)]
+        self.encode4 = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1).requires_grad_(False)
+        self.encode8 = nn.Sequential(resnet.maxpool, resnet.layer1).requires_grad_(False)
+        self.encode16, self.encode32 = resnet.layer2, resnet.layer3
+
+        fine = 16 if bands[0] <= 4 else 32
+        self.bands2 = nn.Conv2d(bands[0], fine, 4, stride=2, padding=1)
+        self.bands4 = nn.Sequential(nn.Conv2d(bands[0], 32, 4, 4, bias=False), *_activation(32))
+        self.bands8 = nn.Conv2d(32, 64, 2, stride=2)
+        # At first the pretrained stages see exactly what they were trained on.
+        for parameter in self.bands8.parameters():
+            nn.init.zeros_(parameter)
+
+        self.skip32, self.decode32 = conv_norm_relu(256, 64, 1), conv_norm_relu(64, 48)
+        self.skip16, self.decode16 = conv_norm_relu(128, 48, 1), conv_norm_relu(48, 32)
+        self.skip8, self.decode8 = conv_norm_relu(64, 32, 1), conv_norm_relu(32, 32)
+        self.skip4 = nn.Conv2d(64, 32, 1)
+        self.decode4 = nn.Sequential(conv_norm_relu(32, 32), nn.Conv2d(32, fine, 1))
+        self.head = nn.Sequential(*_activation(fine), nn.Conv2d(fine, 4 * classes, 1))
 
     def forward(self, *inputs: Tensor) -> Outputs:
-        stem, *deeper = self.encoder(inputs[0])
-        state = self.stages[-1](self.skips[-1](deeper[-1]))
-        for level in reversed(range(len(deeper) - 1)):
-            state = self.stages[level](self.skips[level](deeper[level]) + doubled(state))
-        state = doubled(self.from_decoder(state)) + self.from_stem(stem)
-        state = self.detail(state + self.from_pixels(inputs[0]))
-        return {LOGITS: functional.pixel_shuffle(self.head(state), 2)}
+        (values,) = inputs
+        picture = values if values.shape[1] == 3 else values[:, self.picture_bands]
+        bands4 = self.bands4(values)
+        features4 = self.encode4(functional.avg_pool2d(picture, 2))
+        features8 = self.encode8(features4) + self.bands8(bands4)
+        features16 = self.encode16(features8)
+        state = self.decode32(self.skip32(self.encode32(features16)))
+        state = self.decode16(self.skip16(features16) + doubled(state))
+        state = self.decode8(self.skip8(features8) + doubled(state))
+        state = self.decode4(self.skip4(features4) + bands4 + doubled(state))
+        state = self.head(self.bands2(values) + doubled(state))
+        return {LOGITS: functional.pixel_shuffle(state, 2)}
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
-        return self.encoder.parameters()
+        return nn.ModuleList([self.encode16, self.encode32]).parameters()
+
+
+def _activation(channels: int) -> tuple[nn.Module, nn.Module]:
+    return nn.BatchNorm2d(channels), nn.ReLU(inplace=True)

@@ -1,26 +1,29 @@
 """The `compact` method: a small pretrained network, trained in many cheap steps."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
-from pydantic import BaseModel
-
-from tussock.methods.fitted_layers import fitted_layers
+from tussock.layers.layer import BandLayer, Layer
+from tussock.methods.fitted_layers import LayerSettings, fitted_layers
 from tussock.methods.method import Fit, Task
 from tussock.methods.neural.fitting import Design, fit_segmenter, light_bands
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.networks.losses import PixelLoss
+from tussock.survey.survey import Survey, pixel_size
 from tussock.training.augmentation import Relight, Reorient
 from tussock.training.recipe import Recipe, on_logits
 
 
-class CompactSettings(BaseModel):
+class CompactSettings(LayerSettings, frozen=True):
     pretrained: bool = True
 
 
 class CompactMethod:
     def fit(self, task: Task) -> Fit:
         settings = task.parse_settings(CompactSettings)
-        groups = (InputGroup("layers", fitted_layers(task, task.layers)),)
+        groups = (
+            InputGroup("layers", _sharpest_first(task.survey, fitted_layers(task, task.layers))),
+        )
         recipe = Recipe(
             loss=on_logits(PixelLoss(dice=1, most_pixels=16_000)),
             batch=8,
@@ -35,13 +38,24 @@ class CompactMethod:
         design = Design(
             architecture="compact",
             groups=groups,
-            tiling=Tiling(margin=48, align=16),
+            tiling=Tiling(margin=64, align=32),
             recipe=recipe,
-            patch=96,
+            patch=128,
             pretrained=settings.pretrained,
             balance=0.7,
         )
         return fit_segmenter(task, design)
+
+
+def _sharpest_first(survey: Survey, layers: Sequence[Layer]) -> tuple[Layer, ...]:
+    """The encoder reads the first three as a picture, so those should show the most detail."""
+
+    def rank(layer: Layer) -> tuple[bool, float, bool]:
+        sensor = survey.sensor_of(layer.bands[0])
+        is_picture = isinstance(layer, BandLayer) and sensor not in ("height", "thermal")
+        return not is_picture, pixel_size(survey.scenes[0].sensor_grid(sensor)), sensor != "rgb"
+
+    return tuple(sorted(layers, key=rank))
 
 
 METHODS = dict.fromkeys(("auto", "compact"), CompactMethod())

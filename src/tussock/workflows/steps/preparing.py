@@ -63,11 +63,11 @@ def prepare_site(
     holdout: "float | LabelInputs | None",
     seed: int,
 ) -> Site:
-    survey = open_survey(inputs, resolution=resolution)
+    survey = open_survey(inputs, resolution=resolution, layers=layers)
     # A model has one resolution, so scenes that differ from the rest train as they will be mapped.
     usual = resolution_of(survey)
     if usual and any(abs((s.grid.resolution or usual) / usual - 1) > 0.01 for s in survey.scenes):
-        survey = open_survey(inputs, model_resolution=usual)
+        survey = open_survey(inputs, layers=layers, model_resolution=usual)
     grounds = survey_ground(survey, survey.layers(layers))
     found = label_options.open(labels, grounds, files=survey.label_files)
     notes = (*survey.notes, *found.notes)
