@@ -96,7 +96,7 @@ def _write_radar(folder: Path, grid: Grid, noise: Noise, kinds: Array) -> None:
         _write(folder / "radar" / f"{day}.tif", grid, tuple(powers), np.array(bands, np.float32), 0)
 
 
-def _coarse(fine: Floats, grid: Grid) -> Floats:
+def _coarse(fine: Array, grid: Grid) -> Floats:
     whole = np.pad(fine, [(0, -length % _WHOLE_PIXELS) for length in fine.shape], mode="edge")
     size = round(whole.shape[1] / _RATIO), round(whole.shape[0] / _RATIO)
     means = cv2.resize(whole, size, interpolation=cv2.INTER_AREA)

@@ -222,6 +222,11 @@ def test_real_red_and_near_infrared(real_data, name):
     assert worst_corner(aligned(red, moving), red.shape, true) < 0.5
 
 
+def test_an_index_is_not_moved_against_the_bands_it_came_from(real_data):
+    red, infrared = real_bands(real_data, "d2s")
+    assert_untouched(aligned(red, (infrared - red) / (infrared + red)))
+
+
 def test_no_sensor_of_a_landsat_scene_is_moved(real_data):
     folder = real_data / "landsat"
     bands = {"red": 3, "nir": 4, "thermal": 6}

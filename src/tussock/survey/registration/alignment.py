@@ -96,7 +96,7 @@ def _measure(
     offsets = np.abs(found.motion(found.centres) - found.centres)
     measured = _measured(float(offsets.mean()), grid)
     evidence = f"{len(offsets)} of {found.tried} sample windows agree"
-    if offsets.max() < max(_NEGLIGIBLE, 2 * found.scatter):
+    if offsets.max() < _NEGLIGIBLE or offsets.mean() < 2 * found.scatter:
         return replace(measured, note=f"In line, at {measured.note}, so not moved; {evidence}.")
     if heights:
         cause = f"it seems {measured.note} off, but sunlight and shadows can feign that in heights"

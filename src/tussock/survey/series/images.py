@@ -126,7 +126,7 @@ def clear_of(masks: Sequence[Image], values: Sequence[Floats]) -> Mask:
     """Where some mask of a day reaches, and all that do call the view clear."""
     reached = ~np.isnan(values)
     clear = [np.isin(classes, mask.clear) for mask, classes in zip(masks, values, strict=True)]
-    return reached.any(axis=0) & (clear | ~reached).all(axis=0)
+    return np.asarray(reached.any(axis=0) & (clear | ~reached).all(axis=0))
 
 
 def to_working_units(stored: Floats, image: Image) -> Floats:

@@ -83,7 +83,7 @@ def _safe_images(path: Path, bands: tuple[str, ...]) -> list[Image]:
     def image(band: str, code: str, **more: Any) -> Image | None:
         named = [file for file in files if re.search(rf"_{code}_\d0m\.(jp2|tiff?)$", file.name)]
         finest = min(named, key=lambda file: file.stem[-3:], default=None)
-        return finest and _image(band, date, finest, **more)
+        return _image(band, date, finest, **more) if finest else None
 
     mask = image("cloud", "SCL", clear=CLEAR_SCENE_CLASSES)
     found = [
