@@ -19,7 +19,7 @@ from tussock.simulation.writing import create_raster, write_classes
 from tussock.storage.files import whole_file
 
 ALL = ("rgb", "ms", "thermal", "chm")
-"""The default sensors. Height comes as a raster with `chm`, or as a point cloud with `lidar`."""
+"""The default sensors. `lidar` in place of `chm` gives the heights as a point cloud."""
 
 _CLOUD = "cloud.laz"
 _WINDOW = 32 * SPACING  # a multiple of every sensor's pixel, and of the files' tiles

@@ -69,7 +69,7 @@ def _class_ids(sward: Sward, ratio: int) -> Array:
     return sward.community[None] + 1
 
 
-def _blend(sward: Sward, lush: float | Floats, straw: float | Floats, soil: float) -> Floats:
+def _blend(sward: Sward, lush: float | Floats, straw: float | Floats, soil: float) -> Array:
     leaves = lush + (straw - lush) * sward.dryness
     return leaves + (soil - leaves) * sward.bare
 

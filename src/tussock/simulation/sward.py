@@ -109,7 +109,7 @@ class Sward:
         return self.trait("height") * vigour * (1 - self.bare)
 
     @cached_property
-    def terrain(self) -> Floats:
+    def terrain(self) -> Array:
         """Metres above the sea."""
         rows, cols = self._positions(self.window)
         slope = (0.04 * cols - 0.02 * rows) * PIXEL_METRES

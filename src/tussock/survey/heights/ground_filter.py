@@ -80,7 +80,7 @@ def _even_with(ground: Mask, lows: Floats) -> Mask:
     numbers = surfaces.ravel()
     taken = np.bincount(numbers, ground.ravel()) > 0.15 * np.bincount(numbers)
     taken[0] = False
-    return taken[surfaces]
+    return taken[np.asarray(surfaces, np.intp)]
 
 
 def _pits(lows: Floats) -> Mask:
