@@ -63,6 +63,19 @@ def peer_python(name: str, *packages: str) -> Path:
     return python
 
 
+def geoai_python() -> Path:
+    return peer_python("geoai", "geoai-py==0.40.*", "onnxruntime", "onnx")
+
+
+def geoai_seconds(image: Path, architecture: str, classes: int) -> tuple[float, float, float]:
+    """geoai's seconds to start, its seconds to map `image`, and its peak memory in GB."""
+    script = Path(__file__).parent / "peers" / "geoai_predict.py"
+    with tempfile.TemporaryDirectory() as scratch:
+        done = measure(geoai_python(), script, image, f"{scratch}/map.tif", architecture, classes)
+    mapping = float(done.output.split()[-1])
+    return done.seconds - mapping, mapping, done.peak_gb
+
+
 def report(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Print a table of results under the name of the processor."""
     details = Path("/proc/cpuinfo")

@@ -24,16 +24,18 @@ COMMANDS = (
     "features",
     "select",
     "fuse",
+    "compare",
     "methods",
 )
 __all__ = ["InputError", "TussockError", *COMMANDS]
 
 if TYPE_CHECKING:
     from tussock.workflows.assess import assess as assess
+    from tussock.workflows.compare import compare as compare
     from tussock.workflows.demo import demo as demo
     from tussock.workflows.features import features as features
-    from tussock.workflows.inspect import inspect as inspect
     from tussock.workflows.fuse import fuse as fuse
+    from tussock.workflows.inspect import inspect as inspect
     from tussock.workflows.map import map as map
     from tussock.workflows.methods import methods as methods
     from tussock.workflows.predict import predict as predict

@@ -36,6 +36,17 @@ def mcnemar(first_right: Mask, second_right: Mask) -> McNemar:
     return McNemar(first, second, min(1.0, p))
 
 
+def sign_flip_p(differences: Array, *, resamples: int = 10_000, seed: int = 0) -> float:
+    """The two-sided permutation test that independent units' differences sum to zero.
+
+    It is McNemar's test for units that hold many labels each.
+    """
+    sizes, frequency = np.unique(np.abs(differences), return_counts=True)
+    positive = np.random.default_rng(seed).binomial(frequency, 0.5, (resamples, len(sizes)))
+    as_extreme = np.abs((2 * positive - frequency) @ sizes) >= abs(differences.sum())
+    return float((np.count_nonzero(as_extreme) + 1) / (resamples + 1))
+
+
 def holm(p_values: Sequence[float] | Array) -> Array:
     """Holm's step-down adjustment for testing them all, in the order given."""
     order = np.argsort(p_values)

@@ -28,6 +28,7 @@ def _names(*parts: tuple[str, ...]) -> tuple[str, ...]:
 
 
 _CLASSIFIERS = ("svm", "knn", "lr")
+REGION_METHODS = _names(("direct", *_names(("os", "ts"), ("spa", "mrmr", "relieff"))), _CLASSIFIERS)
 FUSIONS = ("mspf", "rcaf", "daef", "daf")
 SEGMENTERS = _names(("unetpp", "deeplabv3plus", "pspnet", "fpn"), ("", "se", "eca", "cbam"))
 _GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
@@ -36,7 +37,7 @@ FAMILIES = (
     Family("classical.catalogue", ("forest", *_CLASSIFIERS), "classifier of single pixels"),
     Family(
         "classical.catalogue",
-        _names(("direct", *_names(("os", "ts"), ("spa", "mrmr", "relieff"))), _CLASSIFIERS),
+        REGION_METHODS,
         "classifier of regions, on bands, indices and texture",
         "any; rgb and ms for the paper's 46 features",
     ),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tussock.arrays import Array
 from tussock.labels.classes import ClassTable
 from tussock.maps.areas import ClassArea
 from tussock.maps.class_map import ClassMap
@@ -41,5 +42,9 @@ def map_picture(class_map: ClassMap, classes: ClassTable, side: int) -> str:
     """At most `side` pixels long, and clear where the map has no data."""
     grid = class_map.grid
     shape = grid.coarsened(max(1, max(grid.shape) / side)).shape
+    return class_picture(class_map.indices(grid.window, classes, shape), classes)
+
+
+def class_picture(indices: Array, classes: ClassTable) -> str:
     palette = np.array([*((*rgb(entry), 255) for entry in classes), (0, 0, 0, 0)], np.uint8)
-    return picture_uri(palette.take(class_map.indices(grid.window, classes, shape), axis=0))
+    return picture_uri(palette.take(indices, axis=0))

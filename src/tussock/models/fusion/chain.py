@@ -43,6 +43,10 @@ class ChainPredictor:
     def outputs(self) -> Mapping[str, tuple[str, ...]]:
         return {}
 
+    @property
+    def networks(self) -> tuple[NetworkPredictor, ...]:
+        return self.fuser.network, self.segmenter
+
     def choose_precision(self, workload: Workload) -> Precision:
         """The segmenter's. Fusion stays in float32, since it passes on measurements."""
         side, group = self.segmenter.tiling.tile or 0, self.segmenter.inputs[0].name

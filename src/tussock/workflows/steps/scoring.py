@@ -13,8 +13,8 @@ from tussock.labels.tally import Tally, tally
 from tussock.maps.class_map import ClassMap
 from tussock.models.deciding import decide
 from tussock.models.feeding import chunk_side, predict_window
-from tussock.models.predictor import PROBABILITIES, Predictor
-from tussock.survey.survey import Survey
+from tussock.models.predictor import PROBABILITIES, Predictor, Runner
+from tussock.survey.survey import Scene, Survey
 from tussock.tiling.threads import in_threads
 
 _Batch = tuple[int, Window, Sequence[Window]]
@@ -28,11 +28,7 @@ def score_predictor(
     run = predictor.runner("float32")
 
     def read(scene: int, window: Window) -> Array:
-        found = predict_window(survey.scenes[scene], window, predictor, run)
-        classes = np.full(window.shape, UNLABELLED, np.int16)
-        if found.outputs:
-            np.copyto(classes, decide(found.outputs[PROBABILITIES])[0], "unsafe", found.valid)
-        return classes
+        return classes_in(survey.scenes[scene], window, predictor, run)
 
     def classify(batch: _Batch) -> dict[tuple[int, Window], Array]:
         scene, window, blocks = batch
@@ -48,6 +44,15 @@ def score_predictor(
     parts = in_threads(classify, _batches(labels, predictor))
     mapped = {key: classes for part in parts for key, classes in part.items()}
     return tally(labels, lambda scene, window: mapped[scene, window])
+
+
+def classes_in(scene: Scene, window: Window, predictor: Predictor, run: Runner) -> Array:
+    """Class indices, or UNLABELLED where nothing is mapped."""
+    found = predict_window(scene, window, predictor, run)
+    classes = np.full(window.shape, UNLABELLED, np.int16)
+    if found.outputs:
+        np.copyto(classes, decide(found.outputs[PROBABILITIES])[0], "unsafe", found.valid)
+    return classes
 
 
 def score_maps(maps: Sequence[ClassMap], labels: Labels) -> Tally:

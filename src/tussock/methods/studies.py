@@ -1,0 +1,40 @@
+"""Each paper's whole comparison, as a list of methods and their settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tussock.errors import InputError
+from tussock.methods.catalogue import REGION_METHODS, SEGMENTERS
+
+
+@dataclass(frozen=True)
+class Contender:
+    method: str
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return ",".join([self.method, *(f"{key}={value}" for key, value in self.settings.items())])
+
+
+def _plain(*methods: str) -> tuple[Contender, ...]:
+    return tuple(map(Contender, dict.fromkeys(methods)))
+
+
+# A study's first contender is its paper's choice. The others are tested against it.
+STUDIES = {
+    "grassland": (
+        *_plain("unetpp-se", *(name for name in SEGMENTERS if "-" in name), "unetpp"),
+        *(Contender("unetpp-se", {"loss": loss}) for loss in ("focal", "dice")),
+        Contender("mspf+unetpp-se"),
+    ),
+    "selection": _plain("ts-spa-lr", *REGION_METHODS),
+}
+
+
+def study_named(name: str) -> tuple[Contender, ...]:
+    if name not in STUDIES:
+        raise InputError(
+            f"--study {name}: there is no such study. There are: {', '.join(STUDIES)}."
+        )
+    return STUDIES[name]

@@ -1,0 +1,55 @@
+"""The report of a comparison: scores, paired differences, maps side by side, training curves."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from matplotlib.ticker import MaxNLocator
+
+from tussock.arrays import Array
+from tussock.labels.classes import ClassTable
+from tussock.report.map_page import class_picture
+from tussock.report.pages import write_page
+from tussock.report.panels import panels, short
+from tussock.report.pictures import figure_uri
+
+if TYPE_CHECKING:
+    from tussock.workflows.comparison.standings import Comparison
+
+Curves = Mapping[str, list[tuple[int, float]]]
+
+
+def write_comparison_page(
+    path: Path,
+    comparison: "Comparison",
+    classes: ClassTable,
+    *,
+    views: Mapping[str, Array],
+    curves: Mapping[str, Curves],
+) -> None:
+    """`views` holds each method's class indices for the same ground."""
+    trained = {name: own for name, own in curves.items() if own}
+    write_page(
+        "compare.html",
+        path,
+        comparison=comparison,
+        classes=classes,
+        pictures={name: class_picture(view, classes) for name, view in views.items()},
+        curves=_curves_picture(trained) if trained else None,
+    )
+
+
+def _curves_picture(curves: Mapping[str, Curves]) -> str:
+    figure, axes = panels(len(curves), min(3, len(curves)), 2.3)
+    legend = {}
+    for axis, (method, own) in zip(axes, curves.items(), strict=True):
+        for name, points in own.items():
+            if points:
+                colour = f"C{list(dict.fromkeys([*legend, name])).index(name)}"
+                (legend[name],) = axis.plot(*zip(*points, strict=True), ".-", ms=3, c=colour)
+        axis.set(title=short(method), ylim=(0, None))
+        axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.set_layout_engine("constrained")
+    figure.supxlabel("Step")
+    figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=4)
+    return figure_uri(figure)
