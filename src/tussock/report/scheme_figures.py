@@ -70,7 +70,9 @@ def type_mix(kept: pd.DataFrame) -> Figure:
     starts = counts.cumsum(axis=1) - counts
     palette = colormaps["tab10" if counts.shape[1] <= 10 else "tab20"]
     bars = [
-        axis.barh(range(len(counts)), counts[kind], left=starts[kind], color=palette(number % 20))
+        axis.barh(range(len(counts)), counts[kind], left=starts[kind], color=palette(number % 20))[
+            0
+        ]
         for number, kind in enumerate(counts)
     ]
     axis.set_yticks(range(len(counts)), map(short, counts.index))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -12,7 +13,7 @@ from tussock.report import feature_figures, scheme_figures
 from tussock.report.pages import write_page
 from tussock.report.pictures import figure_uri
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
     "font.size": 8.5,
     "axes.titlesize": 9.5,

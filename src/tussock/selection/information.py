@@ -13,7 +13,7 @@ def quantile_bins(features: Array) -> Array:
     edges = np.quantile(features, np.arange(1, BINS) / BINS, axis=0)
     # Values that equal an edge fall below it, unless that would leave nothing above.
     top = features.max(axis=0)
-    return sum((features > edge) | (features == top) for edge in edges).astype(np.intp)
+    return np.sum([(features > edge) | (features == top) for edge in edges], axis=0)
 
 
 def mutual_information(bins: Array, codes: Array) -> Array:

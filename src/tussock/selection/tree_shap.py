@@ -7,7 +7,7 @@ value of such a product is an integral of a polynomial over 0â€¦1, which Gaussâ€
 gives exactly.
 """
 
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from tussock.arrays import Array
 def forest_shap(forest: Any, rows: Array) -> Array:
     """For a scikit-learn forest classifier, the shares of `predict_proba`."""
     trees = (estimator.tree_ for estimator in forest.estimators_)
-    return sum(
+    shares = (
         tree_shap(
             tree.children_left,
             tree.children_right,
@@ -30,7 +30,8 @@ def forest_shap(forest: Any, rows: Array) -> Array:
             rows,
         )
         for tree in trees
-    ) / np.float64(len(forest.estimators_))
+    )
+    return reduce(np.add, shares) / len(forest.estimators_)
 
 
 def tree_shap(
@@ -49,9 +50,9 @@ def tree_shap(
     rows that reached the node, and `values` is (nodes, outputs).
     """
     columns = np.ascontiguousarray(np.transpose(rows), dtype=np.float32)
-    tree = (np.ascontiguousarray(part) for part in (left, right, feature, threshold, cover, values))
+    rules = _quadrature(min(len(columns), len(left) // 2, 128))
     shares = np.zeros((len(columns), values.shape[1], len(rows)))
-    _add_leaves(*tree, columns, _quadrature(min(len(columns), len(left) // 2, 128)), shares)
+    _add_leaves(left, right, feature, threshold, cover, values, columns, rules, shares)
     return shares.transpose(2, 0, 1)
 
 

@@ -171,9 +171,9 @@ def _optimise(
         step = min(step, room_up, room_down)
         weights[up] = high[up] if step == room_up else weights[up] + step
         weights[down] = low[down] if step == room_down else weights[down] - step
-        for place in (up, down):
-            capped[place] = zero if weights[place] < high[place] else _FAR
-            floored[place] = zero if weights[place] > low[place] else _FAR
+        for moved in (up, down):
+            capped[moved] = zero if weights[moved] < high[moved] else _FAR
+            floored[moved] = zero if weights[moved] > low[moved] else _FAR
         change, other = np.float32(step * cost), kernel[down]
         for place in range(size):
             slope[place] -= change * (line[place] - other[place])

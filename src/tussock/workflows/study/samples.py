@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from tussock.storage.user_tables import read_table
 from tussock.workflows.study import columns as rules
 from tussock.workflows.study.columns import listed
 
-Table = FilePath | pd.DataFrame
+Table: TypeAlias = FilePath | pd.DataFrame
 
 _FEW_ROWS = 5
 _SENTINELS = (-32768, -32767, -10000, -9999, -999, 65535)

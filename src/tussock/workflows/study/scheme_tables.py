@@ -131,7 +131,11 @@ def comparisons(run: Run, units: Array | None) -> pd.DataFrame:
             test = mcnemar(pair[0] == run.reference, pair[1] == run.reference)
             counts = [unit_counts(run.reference, one, run.class_count, resampled) for one in pair]
             differences = paired_bootstrap(counts[0], counts[1], seed=run.seed)
-            row = {"first": str(first), "second": str(other), "classifier": classifier}
+            row: dict[str, object] = {
+                "first": str(first),
+                "second": str(other),
+                "classifier": classifier,
+            }
             row |= vars(test) | {"holm_p": np.nan}
             for name in ("overall_accuracy", "kappa"):
                 ends = f"{name}_difference", f"{name}_low", f"{name}_high"

@@ -101,7 +101,7 @@ def _gaps(samples: Samples, train: Array, test: Array) -> Array:
     """From each training row to the nearest test row; infinite where that is not known."""
     gaps = np.full(len(train), np.inf)
     if (places := samples.places) is not None:
-        located = np.isfinite(places).all(axis=1)
+        located = np.isfinite(places.sum(axis=1))
         tree = KDTree(places[test[located[test]]])
         gaps[located[train]] = tree.query(places[train[located[train]]])[0]
     return gaps
