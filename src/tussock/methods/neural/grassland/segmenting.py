@@ -101,8 +101,10 @@ class SegmenterMethod:
             hold=Fraction(1, 4),
             augmentations=(Reorient(), Relight(light_bands(task.survey, groups), 0.1, 0.03)),
         )
-        tiling = Tiling(align=16, tile=128, overlap=16)
-        return replace(paper, recipe=recipe, patch=64, tiling=tiling, balance=0.7, validation=0)
+        # The other decoders pool or normalise over the tile, so they map the size that they learn.
+        patch, tile = (64, 128) if self._decoder == "unetpp" else (64, 64)
+        tiling = Tiling(align=8, tile=tile, overlap=16)
+        return replace(paper, recipe=recipe, patch=patch, tiling=tiling, balance=0.7, validation=0)
 
 
 def stack_of(task: Task) -> tuple[tuple[Layer, ...], bool]:
