@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from skimage.feature import graycomatrix, graycoprops
 
 from tussock.grid import Window
-from tussock.layers.layer import STATISTICS, TextureLayer
+from tussock.layers.computing import compute_layers
+from tussock.layers.layer import STATISTICS, BandLayer, TextureLayer
 from tussock.layers.means import sliding_mean
 from tussock.layers.texture import count_pairs, offsets, region_texture, sliding_texture
 
@@ -115,3 +116,12 @@ def test_sliding_means_skip_no_data_and_do_not_depend_on_the_origin(seed, window
     expected = np.nanmean(values[start : start + window, start : start + window])
     assert found[20, 20] == pytest.approx(expected, rel=1e-5)
     np.testing.assert_array_equal(sliding_mean(values[3:, 5:], window)[7:, 7:], found[10:, 12:])
+
+
+def test_layers_computed_together_equal_those_computed_alone():
+    bands = {"a.b": np.random.default_rng(0).random((30, 30), np.float32)}
+    grey = {"grey": (("a.b", 1),), "grey_range": (0, 1)}
+    layers = [TextureLayer(name=s, statistic=s, **grey) for s in ("cont", "entr")]
+    layers += [BandLayer(name="a.b"), TextureLayer(name="t", statistic="cont", window=9, **grey)]
+    for layer, found in zip(layers, compute_layers(layers, bands), strict=True):
+        np.testing.assert_array_equal(found, layer.compute(bands))

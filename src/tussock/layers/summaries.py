@@ -18,6 +18,6 @@ def shared_matrices(features: Iterable[Layer], bands: Collection[str]) -> list[l
     groups: dict[object, list[TextureLayer]] = {}
     for layer in features:
         if isinstance(layer, TextureLayer) and layer.bands[0] in bands:
-            matrix = layer.grey, layer.grey_range, layer.levels, layer.distance
+            matrix = layer.grey, layer.grey_range, layer.levels, layer.distance, layer.window
             groups.setdefault(matrix, []).append(layer)
     return list(groups.values())

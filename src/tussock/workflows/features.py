@@ -1,5 +1,6 @@
 """`tussock features`."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,12 @@ def features(
     """
     path, names = Path(output), parse_names(layers)
     check_destination(path, overwrite=overwrite)
-    survey = open_survey(inputs, resolution=resolution)
+    survey = open_survey(inputs, resolution=resolution, layers=names)
+    given = labels if isinstance(labels, list | tuple) else [labels]
+    sources = [*(file.path for file in survey.label_files), *given, classes]
+    read = {Path(each).resolve() for each in sources if isinstance(each, str | os.PathLike)}
+    if path.resolve() in read | survey.files:
+        raise InputError(f"{path} is one of the inputs. Choose another -o.")
     grounds = survey_ground(survey, survey.layers(names))
     options = LabelOptions(class_field, classes, plot_size)
     found = _without_drafts(options.open(labels, grounds, files=survey.label_files), labels)

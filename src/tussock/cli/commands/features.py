@@ -2,9 +2,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-import tussock
 from tussock.cli import options
-from tussock.cli.display import print_table, run
+from tussock.cli.display import forward, print_table
 
 if TYPE_CHECKING:
     from tussock.workflows.features import FeaturesResult
@@ -27,22 +26,7 @@ def command(
 
     Example: tussock features ortho.tif ms.tif --labels plots.gpkg -o table.csv
     """
-    run(
-        lambda: tussock.features(
-            inputs,
-            labels=labels,
-            output=output,
-            layers=layers,
-            settings=options.parse_settings(settings),
-            resolution=resolution,
-            class_field=class_field,
-            classes=classes,
-            plot_size=plot_size,
-            overwrite=overwrite,
-        ),
-        _show,
-        as_json=as_json,
-    )
+    forward("features", locals(), _show)
 
 
 def _show(result: "FeaturesResult") -> None:

@@ -10,6 +10,8 @@ from tussock.arrays import Array
 from tussock.models.classifiers.rule import Rule, checked, require
 
 _LEAF = -1
+# Small enough for the processor's cache, and for 16-bit positions.
+_BLOCK = 16384
 
 
 class Forest(Rule):
@@ -67,9 +69,12 @@ class Forest(Rule):
         }
 
     def decide(self, values: Array) -> tuple[Array, Array]:
-        votes = np.zeros((self.classes, values.shape[1]))
-        _vote(np.ascontiguousarray(values, np.float32), *self._trees, votes)
-        votes /= len(self._trees[0])
+        parts = []
+        for start in range(0, values.shape[1], _BLOCK):
+            block = np.ascontiguousarray(values[:, start : start + _BLOCK], np.float32)
+            parts.append(np.zeros((self.classes, block.shape[1])))
+            _vote(block, *self._trees, parts[-1])
+        votes = np.hstack(parts) / len(self._trees[0])
         return votes, votes.argmax(axis=0)
 
 
@@ -91,7 +96,7 @@ def _vote(
     Positions are unsigned, which spares numba's test for negative indices.
     """
     count, one = values.shape[1], np.uint64(1)
-    lists = np.empty((2, count), np.uint32)
+    lists = np.empty((2, count), np.uint16)
     # Waiting lists never overlap and are never empty, so there are at most `count` of them.
     waiting = np.empty((count + 1, 4), np.int64)
     for root in roots:
@@ -105,8 +110,7 @@ def _vote(
                 for position in range(np.uint64(start), np.uint64(stop)):
                     member = lists[side, position]
                     goes_left = np.uint64(values[column, member] <= limit)
-                    lists[1 - side, front] = member
-                    lists[1 - side, back] = member
+                    lists[1 - side, front if goes_left else back] = member
                     front += goes_left
                     back += goes_left - one
                 middle, side = np.int64(front), 1 - side

@@ -1,7 +1,7 @@
 """A classifier of regions, which maps by treating the window around each pixel as one."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, ClassVar, Self
@@ -10,7 +10,8 @@ import numpy as np
 import pydantic
 
 from tussock.arrays import Array, Floats
-from tussock.layers.layer import LARGEST_WINDOW, AnyLayer, BandLayer, Layer, TextureLayer
+from tussock.layers.computing import sliding_textures
+from tussock.layers.layer import LARGEST_WINDOW, AnyLayer, BandLayer, Layer
 from tussock.layers.means import sliding_mean
 from tussock.layers.summaries import averaged_bands, shared_matrices
 from tussock.models.classifiers.classifier import Classifier, StoredClassifier
@@ -93,7 +94,7 @@ class RegionPredictor(Predictor):
             for band in bands.keys() & averaged:
                 means[band] = _enlarged(sliding_mean(bands[band], view.window), ratio)
             for layers in shared_matrices(self.features, bands):
-                found = _enlarged(_sliding_textures(layers, bands, view.window), ratio)
+                found = _enlarged(sliding_textures(layers, bands, view.window), ratio)
                 textures.update(zip(layers, found, strict=True))
         return np.stack([textures[f] if f in textures else f.compute(means) for f in self.features])
 
@@ -110,15 +111,6 @@ class RegionPredictor(Predictor):
             raise ValueError("a feature lacks its bands or its constants")
         classifier = Classifier.restore(stored.classifier, arrays, len(stored.features))
         return cls(stored.views, stored.features, classifier)
-
-
-def _sliding_textures(
-    layers: Sequence[TextureLayer], bands: Mapping[str, Floats], window: int
-) -> Floats:
-    from tussock.layers.texture import sliding_texture  # numba is slow to import
-
-    first, statistics = layers[0], [layer.statistic for layer in layers]
-    return sliding_texture(first.quantise(bands), first.levels, first.distance, window, statistics)
 
 
 def _enlarged(values: Floats, ratio: Fraction) -> Floats:
