@@ -21,7 +21,7 @@ from torch import Tensor, nn
 import tussock
 from benchmarks.measure import TUSSOCK, measure, peer_python, report
 from tussock.grid import Window
-from tussock.methods.neural.grassland.segmenting import LOSSES
+from tussock.learning.neural.grassland.segmenting import LOSSES
 from tussock.models.network.head import MappingHead
 from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.predictor import PROBABILITIES

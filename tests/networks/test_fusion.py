@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage.color import rgb2lab
 from skimage.metrics import structural_similarity
 
-from tussock.methods.catalogue import FUSIONS
+from tussock.learning.catalogue import FUSIONS
 from tussock.networks.catalogue import NetworkSpec
 from tussock.networks.fusion.loss import chroma, fusion_loss, fusion_terms, ms_ssim
 from tussock.networks.fusion.networks import FUSED

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 
 from tussock.errors import TussockError
-from tussock.methods.neural.grassland.segmenting import LOSSES
+from tussock.learning.neural.grassland.segmenting import LOSSES
 from tussock.networks.attention import ATTENTIONS, EfficientChannelAttention, SpatialAttention
 from tussock.networks.catalogue import NetworkSpec
 from tussock.networks.losses import PixelLoss

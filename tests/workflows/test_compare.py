@@ -7,8 +7,8 @@ from scipy import stats
 import tussock
 from tussock.assessment.paired import sign_flip_p
 from tussock.labels.tally import Tally
-from tussock.methods.catalogue import family_of
-from tussock.methods.studies import STUDIES
+from tussock.learning.catalogue import family_of
+from tussock.learning.studies import STUDIES
 from tussock.models.network.size import size_of
 from tussock.models.storing import load_model
 from tussock.workflows.comparison import trials

@@ -9,8 +9,8 @@ from pathlib import Path
 from tussock.errors import InputError, TussockError
 from tussock.labels.labels import counted
 from tussock.labels.opening import LabelInputs
+from tussock.learning.studies import Contender, study_named
 from tussock.maps.metrics import Metrics
-from tussock.methods.studies import Contender, study_named
 from tussock.report.comparison_page import write_comparison_page
 from tussock.storage.files import FilePath
 from tussock.storage.fingerprint import fingerprint

@@ -11,9 +11,9 @@ from tussock.errors import InputError
 from tussock.labels.grounds import survey_ground
 from tussock.labels.labels import Labels, counted
 from tussock.labels.opening import LabelInputs
-from tussock.methods.classical.table import own_grid, region_table
-from tussock.methods.fitted_layers import LayerSettings
-from tussock.methods.method import Task
+from tussock.learning.classical.table import own_grid, region_table
+from tussock.learning.fitted_layers import LayerSettings
+from tussock.learning.method import Task
 from tussock.storage.files import FilePath, check_destination, whole_file
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey

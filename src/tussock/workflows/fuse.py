@@ -10,8 +10,8 @@ from tussock.errors import InputError
 from tussock.labels.grounds import survey_ground
 from tussock.labels.labels import Labels
 from tussock.labels.opening import LabelInputs
-from tussock.methods.catalogue import FUSIONS
-from tussock.methods.method import Task
+from tussock.learning.catalogue import FUSIONS
+from tussock.learning.method import Task
 from tussock.report.fusion_page import write_fusion_page
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder

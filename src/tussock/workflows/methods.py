@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tussock.methods.catalogue import FAMILIES
+from tussock.learning.catalogue import FAMILIES
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from tussock.methods.fitted_layers import LayerSettings, fitted_layers
-from tussock.methods.method import Task
-from tussock.methods.neural.grassland.fusing import COMPOSITE, FusionPlan, fit_fusion, patch_side
-from tussock.methods.neural.grassland.ground_patches import GroundPatches
-from tussock.methods.neural.grassland.stack import colours_first, paper_layers, unread_bands
+from tussock.learning.fitted_layers import LayerSettings, fitted_layers
+from tussock.learning.method import Task
+from tussock.learning.neural.grassland.fusing import COMPOSITE, FusionPlan, fit_fusion, patch_side
+from tussock.learning.neural.grassland.ground_patches import GroundPatches
+from tussock.learning.neural.grassland.stack import colours_first, paper_layers, unread_bands
 from tussock.models.fusion.fuser import Fuser
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.storage.fingerprint import fingerprint

@@ -12,8 +12,8 @@ from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
 from tussock.labels.splits import SplitPlan
 from tussock.labels.tally import Tally
-from tussock.methods.catalogue import family_of, load_method
-from tussock.methods.method import Fit, Task
+from tussock.learning.catalogue import family_of, load_method
+from tussock.learning.method import Fit, Task
 from tussock.models.bands import summarise_bands
 from tussock.models.model import Model, ModelCard, Training, band_names
 from tussock.models.predictor import Predictor

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tussock.errors import InputError
-from tussock.methods.catalogue import family_of
+from tussock.learning.catalogue import family_of
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 

@@ -17,8 +17,8 @@ from affine import Affine
 from tussock.grid import Window
 from tussock.labels.grounds import survey_ground
 from tussock.labels.opening import open_labels
-from tussock.methods.catalogue import FAMILIES, load_method
-from tussock.methods.method import Task
+from tussock.learning.catalogue import FAMILIES, load_method
+from tussock.learning.method import Task
 from tussock.models.feeding import predict_window
 from tussock.models.model import Model, ModelCard, Training
 from tussock.models.network.predictor import NetworkPredictor

@@ -8,11 +8,11 @@ from tussock.arrays import UNLABELLED
 from tussock.errors import InputError
 from tussock.labels.grounds import survey_ground
 from tussock.labels.opening import open_labels
-from tussock.methods.catalogue import load_method
-from tussock.methods.method import Task
-from tussock.methods.neural.grassland import fusing
-from tussock.methods.neural.grassland.segmenting import SegmenterSettings, stack_of
-from tussock.methods.neural.grassland.stack import above_ground, colours_first, paper_layers
+from tussock.learning.catalogue import load_method
+from tussock.learning.method import Task
+from tussock.learning.neural.grassland import fusing
+from tussock.learning.neural.grassland.segmenting import SegmenterSettings, stack_of
+from tussock.learning.neural.grassland.stack import above_ground, colours_first, paper_layers
 from tussock.models.fusion.fuser import Fuser
 from tussock.models.predictor import InputGroup, Tiling, predictor_digest
 from tussock.models.scaling import Scaling

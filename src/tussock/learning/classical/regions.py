@@ -12,9 +12,9 @@ from tussock.grid import Grid
 from tussock.labels.labels import Labels
 from tussock.labels.splits import spatial_folds
 from tussock.layers.layer import Layer, TextureLayer
-from tussock.methods.classical.table import RegionTable, bands_by_sensor, pixel_ratio, region_table
-from tussock.methods.fitted_layers import LayerSettings
-from tussock.methods.method import Fit, Task
+from tussock.learning.classical.table import RegionTable, bands_by_sensor, pixel_ratio, region_table
+from tussock.learning.fitted_layers import LayerSettings
+from tussock.learning.method import Fit, Task
 from tussock.models.classifiers.classifier import Classifier, Scaling
 from tussock.models.classifiers.regions import RegionPredictor, View
 from tussock.survey.survey import Scene, Survey

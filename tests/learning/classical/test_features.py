@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import tussock
 from tussock.cli.app import app
-from tussock.methods.classical import table
+from tussock.learning.classical import table
 from tussock.models.feeding import read_groups
 from tussock.models.storing import load_model
 from tussock.survey.opening import open_survey

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from tussock.layers.layer import BandLayer, Layer
-from tussock.methods.fitted_layers import LayerSettings, fitted_layers
-from tussock.methods.method import Fit, Task
-from tussock.methods.neural.fitting import Design, fit_segmenter, light_bands
+from tussock.learning.fitted_layers import LayerSettings, fitted_layers
+from tussock.learning.method import Fit, Task
+from tussock.learning.neural.fitting import Design, fit_segmenter, light_bands
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.networks.losses import PixelLoss
 from tussock.survey.survey import Survey, pixel_size

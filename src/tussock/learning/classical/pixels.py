@@ -10,8 +10,8 @@ import pydantic
 
 from tussock.arrays import Array, Mask
 from tussock.labels.sampling import sample_pixels
-from tussock.methods.fitted_layers import LayerSettings, fitted_layers
-from tussock.methods.method import Fit, Task
+from tussock.learning.fitted_layers import LayerSettings, fitted_layers
+from tussock.learning.method import Fit, Task
 from tussock.models.classifiers.classifier import Classifier, Scaling
 from tussock.models.classifiers.pixels import PixelPredictor
 from tussock.selection.scaling import Scaling as Standardisation

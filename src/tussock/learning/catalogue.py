@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tussock.errors import InputError
 
 if TYPE_CHECKING:
-    from tussock.methods.method import Method
+    from tussock.learning.method import Method
 
 
 @dataclass(frozen=True)
@@ -66,4 +66,4 @@ def family_of(name: str) -> Family:
 
 
 def load_method(name: str) -> "Method":
-    return importlib.import_module(f"tussock.methods.{family_of(name).module}").METHODS[name]
+    return importlib.import_module(f"tussock.learning.{family_of(name).module}").METHODS[name]

@@ -9,7 +9,7 @@ import numpy as np
 from tussock.arrays import UNLABELLED
 from tussock.assessment.confusion import Confusion
 from tussock.labels.labels import Labels
-from tussock.methods.neural.labelled_patches import LabelledPatches
+from tussock.learning.neural.labelled_patches import LabelledPatches
 from tussock.models.predictor import InputGroup
 from tussock.networks.network import LOGITS, Outputs
 from tussock.survey.survey import Survey

@@ -9,7 +9,7 @@ import numpy as np
 from tussock.arrays import UNLABELLED, Floats
 from tussock.grid import Window
 from tussock.labels.labels import Labels
-from tussock.methods.neural.cells import Cells
+from tussock.learning.neural.cells import Cells
 from tussock.models.predictor import InputGroup
 from tussock.models.scaling import Scaling
 from tussock.survey.survey import Survey

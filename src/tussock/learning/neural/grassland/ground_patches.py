@@ -7,9 +7,9 @@ import numpy as np
 
 from tussock.errors import InputError
 from tussock.grid import Window
-from tussock.methods.neural.cells import Cells
-from tussock.methods.neural.grassland.fusing import HELD_OUT_PATCHES
-from tussock.methods.neural.grassland.stack import above_ground
+from tussock.learning.neural.cells import Cells
+from tussock.learning.neural.grassland.fusing import HELD_OUT_PATCHES
+from tussock.learning.neural.grassland.stack import above_ground
 from tussock.models.feeding import read_groups
 from tussock.models.predictor import InputGroup
 from tussock.models.scaling import Scaling

@@ -11,9 +11,9 @@ from tussock.grid import Grid, Window, transformer
 from tussock.labels.labels import Labels
 from tussock.layers.layer import BandLayer, Layer, TextureLayer
 from tussock.layers.summaries import shared_matrices
-from tussock.methods.classical.pool import feature_pool
-from tussock.methods.fitted_layers import with_constants
-from tussock.methods.method import Task
+from tussock.learning.classical.pool import feature_pool
+from tussock.learning.fitted_layers import with_constants
+from tussock.learning.method import Task
 from tussock.progress import track
 from tussock.survey.survey import Scene, Survey, pixel_size
 from tussock.tiling.threads import in_threads

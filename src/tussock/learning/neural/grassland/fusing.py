@@ -13,8 +13,8 @@ from torch import Tensor
 
 from tussock.arrays import UNLABELLED, Floats
 from tussock.assessment.image_quality import QualitySums
-from tussock.methods.method import Fit, Task
-from tussock.methods.neural.fitting import Design, fit_network
+from tussock.learning.method import Fit, Task
+from tussock.learning.neural.fitting import Design, fit_network
 from tussock.models.fusion.finishing import Finishing
 from tussock.models.fusion.fuser import Fuser
 from tussock.models.network.predictor import NetworkPredictor

@@ -8,23 +8,23 @@ import numpy as np
 from pydantic import Field
 
 from tussock.layers.layer import BandLayer
-from tussock.methods.method import Fit, Task
-from tussock.methods.neural.fitting import Design, fit_segmenter
-from tussock.methods.neural.grassland.fused_survey import fused_survey
-from tussock.methods.neural.grassland.fusing import (
+from tussock.learning.method import Fit, Task
+from tussock.learning.neural.fitting import Design, fit_segmenter
+from tussock.learning.neural.grassland.fused_survey import fused_survey
+from tussock.learning.neural.grassland.fusing import (
     HELD_OUT_PATCHES,
     FusionPlan,
     fit_fusion,
     patch_side,
 )
-from tussock.methods.neural.grassland.segmenting import (
+from tussock.learning.neural.grassland.segmenting import (
     SegmenterMethod,
     SegmenterSettings,
     noting_recipe,
     stack_of,
 )
-from tussock.methods.neural.grassland.stack import above_ground
-from tussock.methods.neural.labelled_patches import LabelledPatches
+from tussock.learning.neural.grassland.stack import above_ground
+from tussock.learning.neural.labelled_patches import LabelledPatches
 from tussock.models.fusion.chain import ChainPredictor, block_tiling
 from tussock.models.fusion.fuser import Fuser
 from tussock.models.network.predictor import NetworkPredictor

@@ -11,7 +11,7 @@ from tussock.errors import InputError
 from tussock.labels.sampling import sample_pixels
 from tussock.layers.fitting import bands_to_fit, fit_layers
 from tussock.layers.layer import BandLayer, FormulaLayer, GreyLevels, Layer, TextureLayer
-from tussock.methods.method import Task
+from tussock.learning.method import Task
 
 log = logging.getLogger(__name__)
 

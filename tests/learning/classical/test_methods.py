@@ -14,10 +14,10 @@ from tussock.grid import Window
 from tussock.labels.grounds import survey_ground
 from tussock.labels.opening import open_labels
 from tussock.layers.layer import TextureLayer
-from tussock.methods.classical.catalogue import METHODS
-from tussock.methods.classical.pixels import class_quotas
-from tussock.methods.fitted_layers import fitted_layers
-from tussock.methods.method import Task
+from tussock.learning.classical.catalogue import METHODS
+from tussock.learning.classical.pixels import class_quotas
+from tussock.learning.fitted_layers import fitted_layers
+from tussock.learning.method import Task
 from tussock.models.feeding import predict_window
 from tussock.models.predictor import PROBABILITIES
 from tussock.models.storing import restore_predictor

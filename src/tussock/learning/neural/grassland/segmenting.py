@@ -9,10 +9,10 @@ import numpy as np
 
 from tussock.errors import InputError
 from tussock.layers.layer import Layer
-from tussock.methods.fitted_layers import LayerSettings, fitted_layers
-from tussock.methods.method import Fit, Task
-from tussock.methods.neural.fitting import Design, fit_segmenter, light_bands
-from tussock.methods.neural.grassland.stack import (
+from tussock.learning.fitted_layers import LayerSettings, fitted_layers
+from tussock.learning.method import Fit, Task
+from tussock.learning.neural.fitting import Design, fit_segmenter, light_bands
+from tussock.learning.neural.grassland.stack import (
     above_ground,
     colours_first,
     paper_layers,

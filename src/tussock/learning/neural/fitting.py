@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from tussock.arrays import Floats, Mask
-from tussock.methods.method import Fit, Task
-from tussock.methods.neural.labelled_patches import LabelledPatches
-from tussock.methods.neural.validating import validation_from
+from tussock.learning.method import Fit, Task
+from tussock.learning.neural.labelled_patches import LabelledPatches
+from tussock.learning.neural.validating import validation_from
 from tussock.models.network.predictor import NetworkPredictor, NetworkSettings
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.models.scaling import Scaling

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tussock.errors import InputError
-from tussock.methods.catalogue import REGION_METHODS, SEGMENTERS
+from tussock.learning.catalogue import REGION_METHODS, SEGMENTERS
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The four pixel methods and the 21 region methods, by name."""
 
-from tussock.methods.classical.pixels import PIXELS_PER_CLASS, PixelMethod
-from tussock.methods.classical.regions import RegionMethod
-from tussock.methods.method import Method
+from tussock.learning.classical.pixels import PIXELS_PER_CLASS, PixelMethod
+from tussock.learning.classical.regions import RegionMethod
+from tussock.learning.method import Method
 
 _SCHEMES = (
     "direct",
