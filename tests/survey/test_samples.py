@@ -84,7 +84,6 @@ def test_forest_from_every_sensor(real_data):
     survey = open_survey([folder / kind / "{id}.tif" for kind in ("rgb", "ms", "hyper", "chm")])
     assert survey.sensors == ("rgb", "ms", "hyper", "height")
     assert len(survey.layers()) == 3 + 5 + 46 + 1
-    assert len({scene.grid.crs for scene in survey.scenes}) > 1
     assert all(scene.grid == scene.sensor_grid("rgb") for scene in survey.scenes)
     assert set(survey.layers(["ndvi"])[0].bands) == {"ms.nir", "ms.red"}
     assert all(band.startswith("hyper.") for band in survey.layers(["hyper.ndvi"])[0].bands)

@@ -62,11 +62,7 @@ def find_alignments(
         elif any(isinstance(part.content, Pending) for part in own):
             alignment = Alignment("Checked when its heights are computed, on first use.")
         else:
-            fixed = [part for part in parts if part.sensors & reference.sensors]
-            ours, theirs = _for_matching(fixed), _for_matching(own)
-            key = fingerprint([part.key for part in fixed], [part.key for part in own])
-            bands = [range(len(selection.channels)) for selection in (ours, theirs)]
-            alignment = align(ours, theirs, key, bands[0], bands[1], heights=not own[0].is_image)
+            alignment = _by_matching([p for p in parts if p.sensors & reference.sensors], own)
         found |= dict.fromkeys(sorted(sensors), alignment)
     return found
 
@@ -102,6 +98,14 @@ def _rigid_groups(parts: Sequence[Part]) -> list[set[str]]:
         joined = part.sensors.union(*(group for group in groups if group & part.sensors))
         groups = [*(group for group in groups if not group & joined), joined]
     return groups
+
+
+def _by_matching(fixed: Sequence[Part], own: Sequence[Part]) -> Alignment:
+    ours, theirs = _for_matching(fixed), _for_matching(own)
+    key = fingerprint([part.key for part in fixed], [part.key for part in own])
+    bands = [range(len(selection.channels)) for selection in (ours, theirs)]
+    heights = not (own[0].is_image and fixed[0].is_image)
+    return align(ours, theirs, key, bands[0], bands[1], heights=heights)
 
 
 def _for_matching(parts: Sequence[Part]) -> Selection:

@@ -12,6 +12,7 @@ from tussock.arrays import Floats, Mask
 from tussock.errors import InputError
 from tussock.grid import Grid
 from tussock.layers.catalogue import derive_layer
+from tussock.layers.computing import compute_layers
 from tussock.layers.layer import BandLayer, Layer
 from tussock.layers.roles import preferred
 from tussock.survey.settings import LabelFile
@@ -98,8 +99,8 @@ class Scene:
         # One file's bands in the order wanted are the answer already.
         if len(wanted) > 1 or list(layers) != [BandLayer(name=name) for name in bands]:
             values = np.empty((len(layers), *grid.shape), np.float32)
-            for layer, out in zip(layers, values, strict=True):
-                out[:] = layer.compute(bands)[inner]
+            for found, out in zip(compute_layers(layers, bands), values, strict=True):
+                out[:] = found[inner]
         return Pixels(values, valid)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from rasterio.windows import Window as FileWindow
 
-from tussock.arrays import Array, Mask
+from tussock.arrays import Array
 from tussock.survey.rasters.handles import borrowed
 from tussock.survey.rasters.header import Header
 from tussock.survey.rasters.validity import Validity
@@ -30,9 +30,9 @@ def take_sample(header: Header) -> Sample:
     rule = Validity(nodata, together=True)
     found: list[Array] = []
     for seen, values in enumerate(_pieces(header)):
-        keep: Mask = values.any(axis=0)
+        keep = np.asarray(values.any(axis=0))
         if (missing := rule.missing(values)) is not None:
-            missing = missing if missing.ndim == 1 else missing.all(axis=0)
+            missing = np.asarray(np.atleast_2d(missing).all(axis=0))
             keep &= ~missing
         zeros |= bool(keep.size) and (missing is None or not missing.all())
         if keep.any():

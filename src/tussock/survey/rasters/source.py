@@ -69,9 +69,8 @@ class RasterSource:
 
     def _black(self, window: Window) -> Mask:
         around = window.padded(PATCH - 1).intersection(self.grid.window) or window
-        return patches(~self._stored(self._data_bands, around).any(axis=0))[
-            window.slices_in(around)
-        ]
+        black = np.asarray(~self._stored(self._data_bands, around).any(axis=0))
+        return patches(black)[window.slices_in(around)]
 
     @cached_property
     def has_black_border(self) -> bool:
