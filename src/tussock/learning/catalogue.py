@@ -31,6 +31,9 @@ _CLASSIFIERS = ("svm", "knn", "lr")
 REGION_METHODS = _names(("direct", *_names(("os", "ts"), ("spa", "mrmr", "relieff"))), _CLASSIFIERS)
 FUSIONS = ("mspf", "rcaf", "daef", "daf")
 SEGMENTERS = _names(("unetpp", "deeplabv3plus", "pspnet", "fpn"), ("", "se", "eca", "cbam"))
+_BACKBONES = ("unet", "swinunet")
+_FUSED = _names(_BACKBONES, ("concat", "gmu", "se"))
+DUAL_BRANCH = (*_BACKBONES, *_FUSED)
 _GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
 FAMILIES = (
     Family("neural.compact", ("auto", "compact"), "small pretrained network for a CPU", timed=True),
@@ -52,6 +55,18 @@ FAMILIES = (
         tuple(f"{fusion}+{segmenter}" for fusion in FUSIONS for segmenter in SEGMENTERS),
         "self-supervised fusion of the layers, then that segmenter",
         _GRASSLAND_NEEDS,
+    ),
+    Family(
+        "neural.dual.segmenting",
+        (*_BACKBONES, "unet-transposed"),
+        "U-Net or Swin-UNet from random weights",
+        "any; it reads only the finest sensor",
+    ),
+    Family(
+        "neural.dual.segmenting",
+        _FUSED,
+        "the same, with a second branch for coarse sensors on their own grid",
+        "two or more; rgb, ndvi and radar in the paper",
     ),
 )
 

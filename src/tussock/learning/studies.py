@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tussock.errors import InputError
-from tussock.learning.catalogue import REGION_METHODS, SEGMENTERS
+from tussock.learning.catalogue import DUAL_BRANCH, REGION_METHODS, SEGMENTERS
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ STUDIES = {
         *(Contender("unetpp-se", {"loss": loss}) for loss in ("focal", "dice")),
         Contender("mspf+unetpp-se"),
     ),
+    "forest": _plain("swinunet-se", *DUAL_BRANCH),
     "selection": _plain("ts-spa-lr", *REGION_METHODS),
 }
 

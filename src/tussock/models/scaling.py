@@ -28,9 +28,9 @@ class Scaling(BaseModel, frozen=True):
         return cls._of(low, high, low, _nonzero(high - low))
 
     @classmethod
-    def clipped_standard(cls, samples: Floats) -> "Scaling":
-        """Z-scores of values clipped to each layer's 1st and 99th percentiles."""
-        low, high = np.nanpercentile(samples, [1, 99], axis=0)
+    def clipped_standard(cls, samples: Floats, tail: float = 1) -> "Scaling":
+        """Z-scores of values clipped to cut `tail` per cent from each end of each layer."""
+        low, high = np.nanpercentile(samples, [tail, 100 - tail], axis=0)
         tamed = np.clip(samples, low, high)
         return cls._of(low, high, np.nanmean(tamed, axis=0), _nonzero(np.nanstd(tamed, axis=0)))
 

@@ -19,6 +19,8 @@ ARCHITECTURES = {
     "deeplabv3plus": "tussock.networks.resnet_segmenters:DeepLabV3Plus",
     "pspnet": "tussock.networks.resnet_segmenters:PspNet",
     "fpn": "tussock.networks.resnet_segmenters:Fpn",
+    "unet": "tussock.networks.dual.unet:Unet",
+    "swinunet": "tussock.networks.dual.swin_unet:SwinUnet",
     "mspf": "tussock.networks.fusion.networks:Mspf",
     "rcaf": "tussock.networks.fusion.networks:Rcaf",
     "daef": "tussock.networks.fusion.networks:Daef",

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 Methods = Annotated[str | None, typer.Option(metavar="A,B", help="The methods to compare.")]
 Study = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="A paper's whole comparison: grassland or selection."),
+    typer.Option(
+        metavar="NAME", help="A paper's whole comparison: forest, grassland or selection."
+    ),
 ]
 
 

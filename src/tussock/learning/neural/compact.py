@@ -1,15 +1,12 @@
 """The `compact` method: a small pretrained network, trained in many cheap steps."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 
-from tussock.layers.layer import BandLayer, Layer
 from tussock.learning.fitted_layers import LayerSettings, fitted_layers
 from tussock.learning.method import Fit, Task
-from tussock.learning.neural.fitting import Design, fit_segmenter, light_bands
+from tussock.learning.neural.fitting import Design, fit_segmenter, light_bands, sharpest_first
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.networks.losses import PixelLoss
-from tussock.survey.survey import Survey, pixel_size
 from tussock.training.augmentation import Relight, Reorient
 from tussock.training.recipe import Recipe, on_logits
 
@@ -21,8 +18,9 @@ class CompactSettings(LayerSettings, frozen=True):
 class CompactMethod:
     def fit(self, task: Task) -> Fit:
         settings = task.parse_settings(CompactSettings)
+        # The encoder reads the first three as a picture, so those should show the most detail.
         groups = (
-            InputGroup("layers", _sharpest_first(task.survey, fitted_layers(task, task.layers))),
+            InputGroup("layers", sharpest_first(task.survey, fitted_layers(task, task.layers))),
         )
         recipe = Recipe(
             loss=on_logits(PixelLoss(dice=1, most_pixels=16_000)),
@@ -45,17 +43,6 @@ class CompactMethod:
             balance=0.7,
         )
         return fit_segmenter(task, design)
-
-
-def _sharpest_first(survey: Survey, layers: Sequence[Layer]) -> tuple[Layer, ...]:
-    """The encoder reads the first three as a picture, so those should show the most detail."""
-
-    def rank(layer: Layer) -> tuple[bool, float, bool]:
-        sensor = survey.sensor_of(layer.bands[0])
-        is_picture = isinstance(layer, BandLayer) and sensor not in ("height", "thermal")
-        return not is_picture, pixel_size(survey.scenes[0].sensor_grid(sensor)), sensor != "rgb"
-
-    return tuple(sorted(layers, key=rank))
 
 
 METHODS = dict.fromkeys(("auto", "compact"), CompactMethod())

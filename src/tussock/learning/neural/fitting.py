@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from tussock.arrays import Floats, Mask
+from tussock.layers.layer import BandLayer, Layer
 from tussock.learning.method import Fit, Task
 from tussock.learning.neural.labelled_patches import LabelledPatches
 from tussock.learning.neural.validating import validation_from
@@ -16,7 +17,7 @@ from tussock.models.scaling import Scaling
 from tussock.networks.catalogue import NetworkSpec, Options
 from tussock.networks.devices import best_device, training_precision
 from tussock.networks.network import Network
-from tussock.survey.survey import Survey
+from tussock.survey.survey import Survey, pixel_size
 from tussock.training.loop import History, train_network
 from tussock.training.patches import PatchSource
 from tussock.training.recipe import Recipe
@@ -104,6 +105,17 @@ def light_bands(survey: Survey, groups: Sequence[InputGroup]) -> list[Mask]:
         if band.unit in ("counts", "reflectance") and band.sensor not in ("thermal", "height")
     }
     return [np.array([layer.name in lit for layer in group.layers]) for group in groups]
+
+
+def sharpest_first(survey: Survey, layers: Sequence[Layer]) -> tuple[Layer, ...]:
+    """The bands of the finest image lead; heights, heat and derived layers come last."""
+
+    def rank(layer: Layer) -> tuple[bool, float, bool]:
+        sensor = survey.sensor_of(layer.bands[0])
+        is_picture = isinstance(layer, BandLayer) and sensor not in ("height", "thermal")
+        return not is_picture, pixel_size(survey.scenes[0].sensor_grid(sensor)), sensor != "rgb"
+
+    return tuple(sorted(layers, key=rank))
 
 
 def _loss_curve(losses: Sequence[float]) -> list[tuple[int, float]]:

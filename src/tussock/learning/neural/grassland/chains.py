@@ -20,11 +20,11 @@ from tussock.learning.neural.grassland.fusing import (
 from tussock.learning.neural.grassland.segmenting import (
     SegmenterMethod,
     SegmenterSettings,
-    noting_recipe,
     stack_of,
 )
 from tussock.learning.neural.grassland.stack import above_ground
 from tussock.learning.neural.labelled_patches import LabelledPatches
+from tussock.learning.neural.recipes import noting_recipe
 from tussock.models.fusion.chain import ChainPredictor, block_tiling
 from tussock.models.fusion.fuser import Fuser
 from tussock.models.network.predictor import NetworkPredictor

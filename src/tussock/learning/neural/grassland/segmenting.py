@@ -9,7 +9,7 @@ import numpy as np
 
 from tussock.errors import InputError
 from tussock.layers.layer import Layer
-from tussock.learning.fitted_layers import LayerSettings, fitted_layers
+from tussock.learning.fitted_layers import fitted_layers
 from tussock.learning.method import Fit, Task
 from tussock.learning.neural.fitting import Design, fit_segmenter, light_bands
 from tussock.learning.neural.grassland.stack import (
@@ -18,6 +18,7 @@ from tussock.learning.neural.grassland.stack import (
     paper_layers,
     unread_bands,
 )
+from tussock.learning.neural.recipes import RecipeSettings, noting_recipe
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.models.scaling import Scaling
 from tussock.networks.losses import PixelLoss
@@ -35,16 +36,9 @@ LOSSES = {
 _HELD = Fraction(1, 10)
 
 
-class SegmenterSettings(LayerSettings, frozen=True):
+class SegmenterSettings(RecipeSettings, frozen=True):
     loss: Literal["focal", "dice", "focal-dice"] = "focal-dice"
-    recipe: Literal["paper", "short"] | None = None
-    """The default is `short` under a budget or a number of steps."""
     pretrained: bool = True
-    narrow: bool = False
-    """A small fraction of the channels and blocks, for tests."""
-
-    def is_short(self, budget: Budget) -> bool:
-        return self.recipe == "short" if self.recipe else budget != Budget()
 
 
 class SegmenterMethod:
@@ -112,14 +106,6 @@ def stack_of(task: Task) -> tuple[tuple[Layer, ...], bool]:
     names = paper_layers(task.survey)
     names += unread_bands(task.survey, names)
     return colours_first(fitted_layers(task, task.layers or names))
-
-
-def noting_recipe(fit: Fit, design: Design, short: bool) -> Fit:
-    recipe = "short (--set recipe=paper gives the paper's)" if short else "the paper's"
-    start = "ImageNet" if design.pretrained else "random"
-    layers = ", ".join(layer.name for layer in fit.predictor.inputs[0].layers)
-    notes = f"Layers: {layers}.", f"Recipe: {recipe}, from {start} weights."
-    return replace(fit, notes=(*notes, *fit.notes))
 
 
 def _halved_every_30_epochs(passed: float) -> float:
