@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 
 import tussock
-from benchmarks.measure import TUSSOCK, measure, peer_python, report
+from benchmarks.measure import TUSSOCK, geoai_python, measure, report
 from tussock.grid import Window
 from tussock.learning.neural.grassland.segmenting import LOSSES
 from tussock.models.network.head import MappingHead
@@ -72,7 +72,7 @@ def prepare(folder: Path, side: int, part: int, steps: int, narrow: bool) -> Non
     example = torch.zeros(1, BANDS, *[predictor.tiling.tile] * 2)
     path = folder / "model.onnx"
     torch.jit.trace(_Scaled(predictor), example, check_trace=False).save(path.with_suffix(".pt"))
-    measure(_peers(), "-c", _EXPORT, path.with_suffix(".pt"), path, predictor.tiling.tile)
+    measure(geoai_python(), "-c", _EXPORT, path.with_suffix(".pt"), path, predictor.tiling.tile)
 
 
 # The exporter needs the onnx package, which only the peers' environment has.
@@ -114,7 +114,7 @@ def mapping(folder: Path) -> None:
         "geoai, its defaults": ((PEER_SCRIPTS / "geoai_predict.py",), ("unetplusplus", CLASSES)),
     }
     for name, (before, after) in peers.items():
-        part = measure(_peers(), *before, folder / "part.tif", folder / "peer.tif", *after)
+        part = measure(geoai_python(), *before, folder / "part.tif", folder / "peer.tif", *after)
         busy = float(part.output.split()[-1])
         rows.append((name, part.seconds - busy + busy * pixels["whole"] / pixels["part"]))
     report(
@@ -164,10 +164,6 @@ def _predictor(folder: Path) -> NetworkPredictor:
     predictor = load_model(folder / "model.tussock").predictor
     assert isinstance(predictor, NetworkPredictor)
     return predictor
-
-
-def _peers() -> Path:
-    return peer_python("geoai", "geoai-py==0.40.*", "onnxruntime", "onnx")
 
 
 if __name__ == "__main__":

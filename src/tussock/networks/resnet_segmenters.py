@@ -26,6 +26,7 @@ class ResNetSegmenter(Network):
     reads: ClassVar[tuple[int, ...]]
     """The encoder stages that the decoder reads, from 0 at stride 2 to 4 at stride 32."""
     output_stride: ClassVar[int] = 32
+    explained_layer = "decoder"
 
     def __init__(
         self,
@@ -100,6 +101,5 @@ class Fpn(ResNetSegmenter):
     reads = (1, 2, 3, 4)
 
     def decoding(self, channels: list[int], classes: int, narrow: bool) -> tuple[Any, Any]:
-        pyramid, width = (8, 32) if narrow else (256, 128)
-        decoder = FPNDecoder(channels, pyramid_channels=pyramid, segmentation_channels=width)
-        return decoder, SegmentationHead(width, classes, kernel_size=1, upsampling=4)
+        decoder = FPNDecoder(channels, pyramid_channels=16 if narrow else 256)
+        return decoder, SegmentationHead(decoder.out_channels, classes, kernel_size=1, upsampling=4)

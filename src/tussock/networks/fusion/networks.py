@@ -156,7 +156,7 @@ def _fade(*layers: nn.Module) -> None:
     """Start near zero, though not at it, so that what feeds these layers learns at once."""
     for layer in layers:
         for parameter in layer.parameters():
-            parameter *= _FAINT
+            parameter.mul_(_FAINT)
 
 
 @torch.no_grad()
