@@ -56,6 +56,7 @@ def predict_window(
     partly = np.count_nonzero(np.logical_or.reduce(masks)) - np.count_nonzero(valid)
     if not valid.any():
         return Prediction({}, valid, partly)
+    outputs: Tile
     if tiling.tile is None:
         outputs = {name: values[:, *inner] for name, values in run(inputs).items()}
     else:
@@ -72,7 +73,7 @@ def predict_window(
 def run_in_tiles(inputs: Tile, predictor: Predictor, run: Runner) -> Tile:
     """Blend a predictor over inputs in memory, which its fixed tiles must cover exactly."""
     groups, tiling = predictor.inputs, predictor.tiling
-    valid = ~np.isnan(inputs[groups[0].name]).all(0)
+    valid = ~np.all(np.isnan(inputs[groups[0].name]), axis=0)
     whole = Window(0, 0, *valid.shape)
     tiles = list(_tiles(whole, tiling, whole))
     return _blend(whole, valid, tiles, tiling, lambda t: _run_part(inputs, t, whole, groups, run))
