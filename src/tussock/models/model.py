@@ -31,6 +31,8 @@ class ModelCard(BaseModel, frozen=True):
     training: Training
     learned_labels: str
     """Where the training labels lay, as `LearnedLabels` writes it."""
+    layer_means: dict[str, float] = {}
+    """Each layer's mean in training, which stands in for it when it is occluded."""
 
 
 @dataclass(frozen=True)

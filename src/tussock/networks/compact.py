@@ -23,6 +23,8 @@ class Compact(Network):
     backward pass. Input sides are multiples of 32. Names end in the stride of their features.
     """
 
+    explained_layer = "head.1"
+
     def __init__(self, bands: tuple[int, ...], classes: int, *, pretrained: bool) -> None:
         super().__init__()
         resnet = create_encoder(ENCODER, 3, pretrained=pretrained)

@@ -18,6 +18,12 @@ class Network(nn.Module):
     **options)`, where `bands` holds the band count of each group.
     """
 
+    explained_layer: str
+    """The submodule that Grad-CAM++ reads, as `get_submodule` names it: the last decoder block.
+
+    It runs once in a pass, and gives (batch, channels, height, width) over the whole input.
+    """
+
     def forward(self, *inputs: Tensor) -> Outputs:
         raise NotImplementedError
 

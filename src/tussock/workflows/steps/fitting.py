@@ -16,6 +16,7 @@ from tussock.learning.catalogue import family_of, load_method
 from tussock.learning.method import Fit, Task
 from tussock.models.bands import summarise_bands
 from tussock.models.model import Model, ModelCard, Training, band_names
+from tussock.models.occluding import training_means
 from tussock.models.predictor import Predictor
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.survey import Survey
@@ -81,6 +82,7 @@ def fit_plan(
         bands=summarise_bands(survey, band_names(final.predictor)),
         training=training,
         learned_labels=LearnedLabels.of(plan.final).to_text(),
+        layer_means=training_means(final.predictor, survey, plan.final),
     )
     return Trained(Model(card, final.predictor), reduce(add, tallies) if tallies else None)
 
