@@ -93,8 +93,8 @@ class TextureLayer(Layer, frozen=True):
     """The bands of the grey image, each with its weight."""
     grey_range: tuple[float, float] | None = None
     levels: GreyLevels = 32
-    distance: int = pydantic.Field(5, ge=1, le=LARGEST_WINDOW)
-    window: int = pydantic.Field(25, ge=1, le=LARGEST_WINDOW)
+    distance: int = pydantic.Field(default=5, ge=1, le=LARGEST_WINDOW)
+    window: int = pydantic.Field(default=25, ge=1, le=LARGEST_WINDOW)
     """Its side in pixels. An even window reaches one pixel further up and left."""
 
     @property

@@ -14,7 +14,7 @@ def sliding_mean(values: Floats, window: int) -> Floats:
         for image in (np.where(present, values, 0), present.astype(np.float32))
     )
     with np.errstate(invalid="ignore"):
-        return totals / counts
+        return (totals / counts).astype(np.float32, copy=False)
 
 
 def _run_sums(values: Array, length: int) -> Array:

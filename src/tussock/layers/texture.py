@@ -49,7 +49,8 @@ def region_texture(counts: Array) -> dict[Statistic, float]:
         if matrix.any():
             unordered = np.triu(matrix + matrix.T, 1) + np.diag(matrix.diagonal())
             seen = unordered[unordered > 0]
-            found.append(_statistics(*np.tensordot(terms, matrix), (seen * np.log2(seen)).sum()))
+            sums = [*np.tensordot(terms, matrix), (seen * np.log2(seen)).sum()]
+            found.append(_statistics(*sums))
     means = np.mean(found, axis=0) if found else np.full(len(STATISTICS), np.nan)
     return dict(zip(STATISTICS, means.tolist(), strict=True))
 

@@ -4,13 +4,14 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import pydantic
 
 from tussock.errors import InputError
 from tussock.labels.sampling import sample_pixels
 from tussock.layers.fitting import bands_to_fit, fit_layers
-from tussock.layers.layer import BandLayer, FormulaLayer, GreyLevels, Layer, TextureLayer
+from tussock.layers.layer import AnyLayer, BandLayer, FormulaLayer, GreyLevels, Layer, TextureLayer
 from tussock.learning.method import Task
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ class LayerSettings(pydantic.BaseModel, frozen=True):
     """Between the two pixels of a texture's pairs."""
 
 
-def fitted_layers(task: Task, names: Sequence[str] | None) -> tuple[Layer, ...]:
+def fitted_layers(task: Task, names: Sequence[str] | None) -> tuple[AnyLayer, ...]:
     """Resolve names, or with None take every predictor band, and fit their constants."""
     layers = with_constants(task, task.survey.layers(names))
     for layer in layers:
@@ -38,7 +39,7 @@ def fitted_layers(task: Task, names: Sequence[str] | None) -> tuple[Layer, ...]:
                 f"--set distance={layer.distance}: {layer.name} looks at a window of "
                 f"{layer.window} pixels, which holds no such pair. Give a shorter distance."
             )
-    return layers
+    return cast("tuple[AnyLayer, ...]", layers)
 
 
 def with_constants(task: Task, layers: Sequence[Layer]) -> tuple[Layer, ...]:

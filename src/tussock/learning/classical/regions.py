@@ -103,7 +103,7 @@ def _usable(table: RegionTable, survey: Survey, windows: dict[str, int]) -> list
     def can_map(layer: Layer) -> bool:
         return not isinstance(layer, TextureLayer) or windows[survey.sensor_of(layer.bands[0])] > 1
 
-    known = np.isfinite(table.values).any(axis=0)
+    known = np.isfinite(table.values).sum(axis=0)
     usable = [i for i, layer in enumerate(table.features) if known[i] and can_map(layer)]
     if not usable:
         raise InputError(

@@ -57,7 +57,8 @@ class Classifier:
     @classmethod
     def of(cls, name: str, estimator: Any, scaling: Scaling, class_count: int) -> Self:
         """From a scikit-learn estimator that was fitted to scaled features and class indices."""
-        return cls(scaling, rule_type(name).of(estimator), estimator.classes_, class_count)
+        classes = estimator.classes_.astype(np.int64)
+        return cls(scaling, rule_type(name).of(estimator), classes, class_count)
 
     def probabilities(self, features: Array, wanted: Mask) -> Floats:
         """From (features, height, width) to (classes, height, width), flat where not `wanted`."""

@@ -88,7 +88,7 @@ def _nearest(
             for box in range(len(gaps)):
                 gaps[box] += max(low[feature, box] - value, value - high[feature, box], 0.0) ** 2
         best[:] = np.inf
-        home = gaps.argmin()
+        home = int(gaps.argmin())
         for turn in range(-1, len(gaps)):
             box = home if turn < 0 else turn
             if turn == home or gaps[box] > best[wanted - 1]:

@@ -8,7 +8,7 @@ import numpy as np
 import pydantic
 
 from tussock.arrays import Array
-from tussock.layers.layer import AnyLayer, Layer
+from tussock.layers.layer import AnyLayer
 from tussock.models.classifiers.classifier import Classifier, StoredClassifier
 from tussock.models.predictor import (
     PROBABILITIES,
@@ -31,7 +31,7 @@ class _Stored(pydantic.BaseModel):
 @dataclass(frozen=True)
 class PixelPredictor(Predictor):
     kind: ClassVar[str] = "pixels"
-    layers: tuple[Layer, ...]
+    layers: tuple[AnyLayer, ...]
     classifier: Classifier
 
     @property
@@ -51,7 +51,8 @@ class PixelPredictor(Predictor):
 
     def _run(self, tile: Tile) -> Tile:
         values = tile[_GROUP]
-        return {PROBABILITIES: self.classifier.probabilities(values, ~np.isnan(values).all(axis=0))}
+        wanted = np.asarray(~np.isnan(values).all(axis=0))
+        return {PROBABILITIES: self.classifier.probabilities(values, wanted)}
 
     def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
         classifier, arrays = self.classifier.store()

@@ -72,7 +72,7 @@ class RegionPredictor(Predictor):
 
     def _run(self, tile: Tile) -> Tile:
         finest = min(self.views, key=lambda view: view.ratio)
-        wanted = ~np.isnan(tile[finest.sensor]).all(axis=0)
+        wanted = np.asarray(~np.isnan(tile[finest.sensor]).all(axis=0))
         # The margin is cropped from the result, so the classifier need not run there.
         edge = int(self.tiling.margin / finest.ratio)
         wanted[:edge] = wanted[len(wanted) - edge :] = False
