@@ -25,6 +25,7 @@ COMMANDS = (
     "select",
     "fuse",
     "compare",
+    "explain",
     "methods",
 )
 __all__ = ["InputError", "TussockError", *COMMANDS]
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from tussock.workflows.assess import assess as assess
     from tussock.workflows.compare import compare as compare
     from tussock.workflows.demo import demo as demo
+    from tussock.workflows.explain import explain as explain
     from tussock.workflows.features import features as features
     from tussock.workflows.fuse import fuse as fuse
     from tussock.workflows.inspect import inspect as inspect

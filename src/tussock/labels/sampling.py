@@ -26,7 +26,7 @@ def sample_pixels(
     """
     tiles = [
         (scene, tile)
-        for scene, pixels in enumerate(_draw(labels, per_class, np.random.default_rng(seed)))
+        for scene, pixels in enumerate(draw_pixels(labels, per_class, np.random.default_rng(seed)))
         for tile in pixels.tiles(BLOCK_SIZE)
     ]
 
@@ -47,7 +47,7 @@ def sample_pixels(
     return np.concatenate(values), labels.class_of[numbers].astype(np.int64), numbers
 
 
-def _draw(labels: Labels, per_class: int, random: np.random.Generator) -> list[Runs]:
+def draw_pixels(labels: Labels, per_class: int, random: np.random.Generator) -> list[Runs]:
     """For each scene, the drawn pixels as runs of one."""
     runs = Runs.join(labels.class_runs)
     scene = np.repeat(np.arange(len(labels.runs)), [len(each) for each in labels.class_runs])

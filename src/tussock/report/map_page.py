@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from tussock.maps.metrics import Metrics
 from tussock.report.pages import write_page
 from tussock.report.pictures import picture_uri
 
+if TYPE_CHECKING:
+    from tussock.attribution.occlusion import Ranking
+
 _MOST_PICTURES = 12
 
 
@@ -24,6 +28,7 @@ def write_map_page(
     areas: Sequence[ClassArea],
     metrics: Metrics | None,
     notes: Sequence[str],
+    sensors: "Ranking | None",
 ) -> None:
     side = 1400 if len(maps) == 1 else 400
     write_page(
@@ -35,6 +40,8 @@ def write_map_page(
         areas=areas,
         metrics=metrics,
         notes=notes,
+        sensors=sensors,
+        classes=classes,
     )
 
 

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
+from tussock.labels.labels import Labels
 from tussock.labels.opening import LabelInputs
+from tussock.labels.tally import Tally
 from tussock.maps.metrics import Metrics
+from tussock.models.predictor import Predictor
 from tussock.models.storing import save_model
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
@@ -17,6 +19,7 @@ from tussock.workflows.steps.mapping import map_survey
 from tussock.workflows.steps.options import FitOptions, check_precision
 from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
 from tussock.workflows.steps.publishing import MapResult, describe_map, map_products
+from tussock.workflows.steps.ranking import SensorTrials
 from tussock.workflows.steps.scoring import score_maps, score_predictor
 
 
@@ -58,9 +61,13 @@ def map(
         seed=seed,
     )
     survey, plan = site.survey, site.plan
-    units = mapping_units(survey, min_area)
+    units, trials = mapping_units(survey, min_area), SensorTrials(survey, plan, seed)
+
+    def score(predictor: Predictor, test: Labels) -> Tally:
+        trials.add(predictor, test)
+        return score_predictor(survey, predictor, test, units)
+
     with result_folder(folder, products, overwrite=overwrite) as space:
-        score = partial(score_predictor, survey, units=units)
         trained = fit_plan(survey, plan, options, started=started, work=space.work, score=score)
         model, tally = trained.model, trained.folds
         save_model(model, space.staged / "model.tussock")
@@ -69,5 +76,7 @@ def map(
         )
         if tally is None and plan.splits:
             tally = score_maps(mapped.maps, plan.splits[0].test)
+            trials.add(model.predictor, plan.splits[0].test)
         metrics = Metrics.of(tally, site.scored_classes, plan.description)
-        return describe_map(space.staged, folder, model, mapped, metrics, site.notes)
+        sensors = trials.ranking(model.predictor)
+        return describe_map(space.staged, folder, model, mapped, metrics, site.notes, sensors)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tussock.attribution.occlusion import Ranking
 from tussock.labels.classes import ClassTable
 from tussock.maps.areas import ClassArea, class_areas, measure_cover, write_areas
 from tussock.maps.class_map import ClassMap
@@ -37,6 +38,8 @@ class MapResult:
     partly_covered_pixels: int
     """Left unmapped, because some sensor has no data there."""
     notes: tuple[str, ...]
+    sensors: Ranking | None
+    """None without held-out labels, or with one sensor."""
 
 
 def write_descriptions(
@@ -46,11 +49,12 @@ def write_descriptions(
     areas: Sequence[ClassArea],
     metrics: Metrics | None,
     notes: Sequence[str],
+    sensors: Ranking | None = None,
 ) -> None:
     write_areas(folder / "areas.csv", areas)
     if metrics:
         metrics.write(folder / "metrics.json")
-    write_map_page(folder / "report.html", maps, classes, areas, metrics, notes)
+    write_map_page(folder / "report.html", maps, classes, areas, metrics, notes, sensors)
 
 
 def describe_map(
@@ -60,13 +64,14 @@ def describe_map(
     mapped: Mapped,
     metrics: Metrics | None,
     input_notes: Sequence[str],
+    sensors: Ranking | None = None,
 ) -> MapResult:
     """Write the tables and the report in `staged`. The result names them as they will be."""
     card = model.card
     areas = class_areas(measure_cover(mapped.maps), card.classes)
     method = f"Method {card.training.method}, seed {card.training.seed}."
     notes = (*input_notes, method, *card.training.notes, *mapped.notes)
-    write_descriptions(staged, mapped.maps, card.classes, areas, metrics, notes)
+    write_descriptions(staged, mapped.maps, card.classes, areas, metrics, notes, sensors)
     return MapResult(
         folder=output,
         maps=[output / each.path.relative_to(staged) for each in mapped.maps],
@@ -76,4 +81,5 @@ def describe_map(
         precision=mapped.precision,
         partly_covered_pixels=mapped.partly_covered_pixels,
         notes=notes,
+        sensors=sensors,
     )

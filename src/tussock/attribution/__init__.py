@@ -1,0 +1,1 @@
+"""What each sensor, layer and place contributes to a model's decisions."""
