@@ -9,7 +9,7 @@ from torch.nn import functional
 from tussock.networks.losses import PixelLoss
 from tussock.networks.network import LOGITS, Network
 from tussock.training import checkpoint
-from tussock.training.augmentation import Relight, Reorient
+from tussock.training.augmentation import Relight, Reorient, Warp
 from tussock.training.budget import Budget
 from tussock.training.loop import train_network
 from tussock.training.patches import Patch
@@ -136,3 +136,13 @@ def test_augmentation_keeps_grids_and_labels_together_and_spares_heights():
     assert len(orientations) == 8
     lit = Relight([np.array([True, False])], 0.2, 0.1)(Patch((fine,), fine[0]), random).inputs[0]
     assert (lit[0] != fine[0]).all() and (lit[1] == fine[1]).all()
+
+
+def test_a_warp_moves_the_labels_with_the_values():
+    labels = np.zeros((64, 64), np.int16)
+    labels[10:30, 20:60], labels[50:] = 1, -1
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        patch = Warp(0.25)(Patch((labels[None, ::-1].astype(np.float32),), labels[::-1]), random)
+        assert set(np.unique(patch.labels)) <= {-1, 0, 1} and (patch.labels != labels[::-1]).any()
+        assert np.abs(patch.inputs[0][0] - patch.labels).max() <= 0.8

@@ -20,12 +20,13 @@ class Compact(Network):
 
     Halving gives the encoder four times the ground for the same work. It reads the first three
     bands as a picture, and its first stage stays as ImageNet left it, which saves that stage's
-    backward pass. Input sides are multiples of 32. Names end in the stride of their features.
+    backward pass. With `detail` it decides pixel by pixel; without, every eighth pixel, smoothly
+    in between. Input sides are multiples of 32. Names end in the stride of their features.
     """
 
-    explained_layer = "head.1"
-
-    def __init__(self, bands: tuple[int, ...], classes: int, *, pretrained: bool) -> None:
+    def __init__(
+        self, bands: tuple[int, ...], classes: int, *, pretrained: bool, detail: bool = True
+    ) -> None:
         super().__init__()
         resnet = create_encoder(ENCODER, 3, pretrained=pretrained)
         self.picture_bands = [band % bands[0] for band in range(3)]
@@ -33,8 +34,6 @@ class Compact(Network):
         self.encode8 = nn.Sequential(resnet.maxpool, resnet.layer1).requires_grad_(False)
         self.encode16, self.encode32 = resnet.layer2, resnet.layer3
 
-        fine = 16 if bands[0] <= 4 else 32
-        self.bands2 = nn.Conv2d(bands[0], fine, 4, stride=2, padding=1)
         self.bands4 = nn.Sequential(nn.Conv2d(bands[0], 32, 4, 4, bias=False), *_activation(32))
         self.bands8 = nn.Conv2d(32, 64, 2, stride=2)
         # At first the pretrained stages see exactly what they were trained on.
@@ -44,6 +43,13 @@ class Compact(Network):
         self.skip32, self.decode32 = conv_norm_relu(256, 64, 1), conv_norm_relu(64, 48)
         self.skip16, self.decode16 = conv_norm_relu(128, 48, 1), conv_norm_relu(48, 32)
         self.skip8, self.decode8 = conv_norm_relu(64, 32, 1), conv_norm_relu(32, 32)
+        self.detail = detail
+        self.explained_layer = "head.1" if detail else "decode8"
+        if not detail:
+            self.head: nn.Module = nn.Conv2d(32, classes, 1)
+            return
+        fine = 16 if bands[0] <= 4 else 32
+        self.bands2 = nn.Conv2d(bands[0], fine, 4, stride=2, padding=1)
         self.skip4 = nn.Conv2d(64, 32, 1)
         self.decode4 = nn.Sequential(conv_norm_relu(32, 32), nn.Conv2d(32, fine, 1))
         self.head = nn.Sequential(*_activation(fine), nn.Conv2d(fine, 4 * classes, 1))
@@ -58,6 +64,9 @@ class Compact(Network):
         state = self.decode32(self.skip32(self.encode32(features16)))
         state = self.decode16(self.skip16(features16) + doubled(state))
         state = self.decode8(self.skip8(features8) + doubled(state))
+        if not self.detail:
+            logits = functional.interpolate(self.head(state), scale_factor=8.0, mode="bilinear")
+            return {LOGITS: logits}
         state = self.decode4(self.skip4(features4) + bands4 + doubled(state))
         state = self.head(self.bands2(values) + doubled(state))
         return {LOGITS: functional.pixel_shuffle(state, 2)}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from tussock.arrays import Array, Mask
@@ -27,6 +28,25 @@ class Reorient:
             return values.swapaxes(-1, -2) if diagonal and self.turns else values
 
         return Patch(tuple(map(moved, patch.inputs)), moved(patch.labels))
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A turn by any angle and a zoom, about the centre. The corners are filled by mirroring."""
+
+    zoom: float
+    """The largest change of scale, as a natural logarithm."""
+
+    def __call__(self, patch: Patch, random: np.random.Generator) -> Patch:
+        angle, scale = random.uniform(0, 90), np.exp(random.uniform(-self.zoom, self.zoom))
+
+        def warped(plane: Array, kind: int = cv2.INTER_LINEAR) -> Array:
+            side = len(plane)
+            move = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), angle, scale)
+            return cv2.warpAffine(plane, move, (side, side), None, kind, cv2.BORDER_REFLECT)
+
+        inputs = tuple(np.stack([warped(band) for band in group]) for group in patch.inputs)
+        return Patch(inputs, warped(patch.labels, cv2.INTER_NEAREST))
 
 
 @dataclass(frozen=True)
