@@ -73,8 +73,8 @@ def test_no_ranking_with_one_sensor_or_no_test_labels(squares, tmp_path, layers,
     [
         ("lr", None),
         ("direct-lr", None),
-        ("unet-gmu", {"narrow": True}),
-        pytest.param("swinunet-se", {"narrow": True}, marks=pytest.mark.slow),
+        pytest.param("unet-gmu", {"narrow": True}, marks=pytest.mark.slow),
+        ("swinunet-se", {"narrow": True}),
         ("mspf+fpn", {"narrow": True, "pretrained": False, "fusion_steps": 2}),
     ],
 )
@@ -92,7 +92,7 @@ def test_every_kind_of_model(squares, tmp_path, method, settings):
             assert 0 <= np.nanmin(file.read()) <= np.nanmax(file.read()) <= 1
     if not settings:
         assert result["sensors"]["effects"][0]["name"] == "coarse"
-        assert result["shap"]["importances"][0]["name"] == "coarse.signal"
+        assert result["shap"]["importances"][0]["name"] in ("coarse.signal", "coarse.savg")
 
 
 def test_bad_input_leaves_nothing(squares, grassland, site, tmp_path):

@@ -12,7 +12,6 @@ from tussock.grid import Window
 from tussock.labels.labels import Labels
 from tussock.labels.sampling import draw_pixels
 from tussock.models.deciding import decide
-from tussock.models.feeding import read_groups
 from tussock.survey.survey import Survey
 from tussock.tiling.threads import in_threads
 
@@ -61,9 +60,9 @@ def predicted_sample(probe: Probe, survey: Survey, count: int, seed: int) -> Sam
         scene, row, col = cell
         core = Window(row * probe.core, col * probe.core, probe.core, probe.core)
         window = core.padded(probe.margin)
-        tile, covered = read_groups(survey.scenes[scene], window, probe.predictor.inputs)
+        tile, covered = probe.read_window(survey.scenes[scene], window)
         inner = core.slices_in(window)
-        valid = np.logical_and.reduce(covered)[inner]
+        valid = covered[inner]
         if not valid.any():
             return None
         classes = decide(probe.run(tile)[:, *inner])[0].astype(np.int16)

@@ -9,7 +9,7 @@ import numpy as np
 from tussock.arrays import Array, Floats
 from tussock.attribution.probe import Patch, Probe
 from tussock.grid import Window
-from tussock.models.feeding import part_of, read_groups
+from tussock.models.feeding import part_of
 from tussock.models.occluding import layers_of, occlude
 from tussock.models.predictor import Tile
 from tussock.progress import track
@@ -42,9 +42,8 @@ def explain_places(probe: Probe, patches: Sequence[Patch], passes: int) -> list[
     side = window_side(probe, passes // len(patches))
     for number in np.unique(fullest[fullest >= 0]):
         patch = patches[number]
-        tile, covered = read_groups(patch.scene, patch.window, probe.predictor.inputs)
-        falls, valid = sliding_occlusion(probe, patch, tile, side), np.logical_and.reduce(covered)
-        picture = _picture(probe, patch)
+        tile, valid = probe.read_window(patch.scene, patch.window)
+        falls, picture = sliding_occlusion(probe, patch, tile, side), _picture(probe, patch)
         for index in np.flatnonzero(fullest == number).tolist():
             heat = gradcam(tile, patch.classes == index, index)
             heat, fall = (np.where(valid, values, np.nan) for values in (heat, falls[index]))
@@ -54,14 +53,14 @@ def explain_places(probe: Probe, patches: Sequence[Patch], passes: int) -> list[
 
 def window_side(probe: Probe, passes: int) -> int:
     """Whole pixels of every input group, so that each loses the same ground."""
-    unit = math.lcm(*(group.ratio.numerator for group in probe.predictor.inputs))
+    unit = math.lcm(*(group.ratio.numerator for group in probe.groups))
     across = min(max(math.isqrt(passes), _LEAST_ACROSS), _MOST_ACROSS)
     return unit * math.ceil((probe.core + 2 * probe.margin) / across / unit)
 
 
 def sliding_occlusion(probe: Probe, patch: Patch, tile: Tile, side: int) -> Floats:
     """(classes, height, width), with each window's fall in score on all its pixels."""
-    groups, whole = probe.predictor.inputs, Window(0, 0, *patch.window.shape)
+    groups, whole = probe.groups, Window(0, 0, *patch.window.shape)
     blank, intact = occlude(tile, groups, probe.means, probe.means), patch.scores(probe.run(tile))
 
     def fall(window: Window) -> Array:

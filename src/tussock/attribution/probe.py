@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tussock.arrays import UNLABELLED, Array, Floats
+from tussock.arrays import UNLABELLED, Array, Floats, Mask
 from tussock.grid import Window
 from tussock.models.feeding import read_groups
 from tussock.models.network.size import size_of
-from tussock.models.occluding import occlude
-from tussock.models.predictor import PROBABILITIES, Predictor, Tile
+from tussock.models.occluding import occlude, stages_of
+from tussock.models.predictor import PROBABILITIES, InputGroup, Predictor, Tile
 from tussock.survey.survey import Scene
 
 _LEAST_CORE, _MOST_MARGIN = 32, 64
@@ -74,10 +74,20 @@ class Probe:
         pixel = (self._network_work or _CLASSIFIER_WORK) + _VALUE_WORK * float(values)
         return int(work / pixel / (self.core + 2 * self.margin) ** 2)
 
+    @property
+    def groups(self) -> tuple[InputGroup, ...]:
+        """Of the tiles that `read` gives and `run` takes."""
+        return stages_of(self.predictor)[1].inputs
+
     def read(self, patch: Patch) -> Tile:
-        return read_groups(patch.scene, patch.window, self.predictor.inputs)[0]
+        return self.read_window(patch.scene, patch.window)[0]
+
+    def read_window(self, scene: Scene, window: Window) -> tuple[Tile, Mask]:
+        """A tile, and where every sensor has data."""
+        tile, covered = read_groups(scene, window, self.predictor.inputs)
+        return stages_of(self.predictor)[0](tile), np.logical_and.reduce(covered)
 
     def run(self, tile: Tile, hidden: Collection[str] = ()) -> Floats:
         """Class probabilities, with the `hidden` layers at their means. The tile is unchanged."""
-        changed = occlude(tile, self.predictor.inputs, self.means, hidden)
-        return self.predictor.runner("float32")(changed)[PROBABILITIES]
+        changed = occlude(tile, self.groups, self.means, hidden)
+        return stages_of(self.predictor)[1].runner("float32")(changed)[PROBABILITIES]

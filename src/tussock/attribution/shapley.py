@@ -88,13 +88,13 @@ def summarise(values: Array, parts: Parts, draws: int) -> Shap:
 
 def _background(probe: Probe, own: Tile, other: Patch | None) -> dict[str, Floats]:
     """With data exactly where `own` has: the other patch's, or failing that the means."""
-    filled = dict(occlude(own, probe.predictor.inputs, probe.means, probe.means))
+    filled = dict(occlude(own, probe.groups, probe.means, probe.means))
     for name, values in probe.read(other).items() if other else ():
         np.copyto(filled[name], values, where=~np.isnan(values) & ~np.isnan(own[name]))
     return filled
 
 
 def _swap_in(probe: Probe, mixed: Tile, own: Tile, layers: Collection[str]) -> None:
-    for group in probe.predictor.inputs:
+    for group in probe.groups:
         chosen = [layer.name in layers for layer in group.layers]
         mixed[group.name][chosen] = own[group.name][chosen]

@@ -10,6 +10,7 @@ from tussock.arrays import Array
 from tussock.labels.labels import Labels
 from tussock.labels.sampling import sample_pixels
 from tussock.layers.layer import Layer
+from tussock.models.classifiers.pixels import PixelPredictor
 from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.predictor import InputGroup, Precision, Predictor, Runner, Tile, Tiling
 from tussock.survey.survey import Survey
@@ -17,8 +18,18 @@ from tussock.survey.survey import Survey
 _PIXELS_PER_CLASS = 100
 
 
+def stages_of(predictor: Predictor) -> tuple[Runner, Predictor]:
+    """What comes before the point where layers are hidden, and what comes after it.
+
+    For a region model that is at its features. A flat band would give it textures unlike any
+    that it learned, and so make a useless sensor seem vital.
+    """
+    return getattr(predictor, "stages", lambda: (dict, predictor))()
+
+
 def layers_of(predictor: Predictor) -> list[Layer]:
-    return list(dict.fromkeys(layer for group in predictor.inputs for layer in group.layers))
+    groups = stages_of(predictor)[1].inputs
+    return list(dict.fromkeys(layer for group in groups for layer in group.layers))
 
 
 def sensor_layers(predictor: Predictor, survey: Survey) -> dict[str, list[str]]:
@@ -38,7 +49,10 @@ def training_means(predictor: Predictor, survey: Survey, labels: Labels) -> dict
         if all(scaling.centre != scaling.low for scaling in scalings):
             names = (layer.name for group in predictor.inputs for layer in group.layers)
             return dict(zip(names, (mean for s in scalings for mean in s.centre), strict=True))
-    layers = layers_of(predictor)
+    layers, last = layers_of(predictor), stages_of(predictor)[1]
+    if last is not predictor and isinstance(last, PixelPredictor):
+        centres = last.classifier.scaling.centre.tolist()
+        return {layer.name: centre for layer, centre in zip(layers, centres, strict=True)}
     values, classes, _ = sample_pixels(survey, labels, layers, per_class=_PIXELS_PER_CLASS, seed=0)
     weights = labels.class_pixels[classes] / np.bincount(classes)[classes]
     means = np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights).filled(0)
@@ -79,8 +93,9 @@ class Occluded(Predictor):
         return self.predictor.outputs
 
     def runner(self, precision: Precision) -> Runner:
-        run = self.predictor.runner(precision)
-        return lambda tile: run(occlude(tile, self.inputs, self.means, self.hidden))
+        prepare, last = stages_of(self.predictor)
+        run = last.runner(precision)
+        return lambda tile: run(occlude(prepare(tile), last.inputs, self.means, self.hidden))
 
     def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Only so that its digest differs from the whole predictor's."""

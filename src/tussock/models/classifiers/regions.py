@@ -15,6 +15,7 @@ from tussock.layers.layer import LARGEST_WINDOW, AnyLayer, BandLayer, Layer
 from tussock.layers.means import sliding_mean
 from tussock.layers.summaries import averaged_bands, shared_matrices
 from tussock.models.classifiers.classifier import Classifier, StoredClassifier
+from tussock.models.classifiers.pixels import PixelPredictor
 from tussock.models.predictor import (
     PROBABILITIES,
     InputGroup,
@@ -79,6 +80,12 @@ class RegionPredictor(Predictor):
         wanted[:, :edge] = wanted[:, wanted.shape[1] - edge :] = False
         probabilities = self.classifier.probabilities(self.window_features(tile), wanted)
         return {PROBABILITIES: _enlarged(probabilities, finest.ratio)}
+
+    def stages(self) -> tuple[Runner, Predictor]:
+        """The same model in two steps: its features, and a classifier of each pixel's."""
+        last = PixelPredictor(self.features, self.classifier)
+        name, ratio = last.inputs[0].name, min(view.ratio for view in self.views)
+        return lambda tile: {name: _enlarged(self.window_features(tile), ratio)}, last
 
     def window_features(self, tile: Tile) -> Floats:
         """The features of the window around each pixel of the finest sensor that is used."""
