@@ -69,7 +69,8 @@ def test_spatial_maps_peak_on_the_object_and_change_with_random_weights(planted)
     assert mask.flat[trained.gradcam.argmax()]
     assert trained.gradcam.min() >= 0 and trained.gradcam.max() == 1
     assert mask[trained.occlusion == trained.occlusion.max()].mean() > 0.5
-    assert np.abs(trained.gradcam - untrained.gradcam).mean() > 0.05
+    # Relative to the map's own heat, since most of the patch is cold in both.
+    assert np.abs(trained.gradcam - untrained.gradcam).sum() > trained.gradcam.sum() / 4
     assert np.abs(trained.occlusion - untrained.occlusion).max() > trained.occlusion.max() / 2
 
 

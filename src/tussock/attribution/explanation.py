@@ -17,7 +17,7 @@ from tussock.models.occluding import layers_of, sensor_layers
 from tussock.survey.survey import Survey
 
 # In multiply-accumulates, at an effort of 1.
-_OCCLUSION_WORK, _SHAP_WORK, _PLACES_WORK = 4e11, 1e12, 4e11
+_OCCLUSION_WORK, _SHAP_WORK, _PLACES_WORK = 4e11, 1.6e12, 4e11
 _PATCHES_PER_CLASS, _BACKGROUNDS, _MOST_DRAWS = 50, 32, 64
 _MOST_PARTS_OF_A_SENSOR = 16
 

@@ -55,7 +55,7 @@ def training_means(predictor: Predictor, survey: Survey, labels: Labels) -> dict
         return {layer.name: centre for layer, centre in zip(layers, centres, strict=True)}
     values, classes, _ = sample_pixels(survey, labels, layers, per_class=_PIXELS_PER_CLASS, seed=0)
     weights = labels.class_pixels[classes] / np.bincount(classes)[classes]
-    means = np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights).filled(0)
+    means = np.ma.filled(np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights), 0)
     return {layer.name: float(mean) for layer, mean in zip(layers, means, strict=True)}
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pydantic
@@ -83,7 +83,7 @@ class RegionPredictor(Predictor):
 
     def stages(self) -> tuple[Runner, Predictor]:
         """The same model in two steps: its features, and a classifier of each pixel's."""
-        last = PixelPredictor(self.features, self.classifier)
+        last = PixelPredictor(cast("tuple[AnyLayer, ...]", self.features), self.classifier)
         name, ratio = last.inputs[0].name, min(view.ratio for view in self.views)
         return lambda tile: {name: _enlarged(self.window_features(tile), ratio)}, last
 
