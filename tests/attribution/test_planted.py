@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import rasterio
+import torch
 from survey_files import write
 
 import tussock
@@ -38,11 +39,6 @@ def planted(tmp_path_factory):
     return model, inputs, labels, Probe(fitted.predictor, fitted.card.layer_means, 3), patch
 
 
-def with_weights(predictor, change):
-    weights = {name: change(name, values) for name, values in predictor.weights.items()}
-    return NetworkPredictor(predictor.settings, weights)
-
-
 def test_noise_ranks_last_and_learned_labels_are_not_used(planted, tmp_path):
     model, inputs, labels, _, patch = planted
     result = tussock.explain(model, inputs, labels=labels, output=tmp_path, effort=0.03)
@@ -58,14 +54,11 @@ def test_noise_ranks_last_and_learned_labels_are_not_used(planted, tmp_path):
 
 def test_spatial_maps_peak_on_the_object_and_change_with_random_weights(planted):
     *_, probe, patch = planted
-    mask, random = patch.classes == 1, np.random.default_rng(0)
-
-    def shuffle(name, values):
-        return random.permutation(values.ravel()).reshape(values.shape)
-
+    mask, settings = patch.classes == 1, probe.predictor.settings
+    torch.manual_seed(0)
+    fresh = NetworkPredictor.of(settings.network.build(pretrained=False), settings)
     (trained,) = explain_places(probe, [patch], 64)
-    scrambled = replace(probe, predictor=with_weights(probe.predictor, shuffle))
-    (untrained,) = explain_places(scrambled, [patch], 64)
+    (untrained,) = explain_places(replace(probe, predictor=fresh), [patch], 64)
     assert mask.flat[trained.gradcam.argmax()]
     assert trained.gradcam.min() >= 0 and trained.gradcam.max() == 1
     assert mask[trained.occlusion == trained.occlusion.max()].mean() > 0.5
@@ -76,7 +69,8 @@ def test_spatial_maps_peak_on_the_object_and_change_with_random_weights(planted)
 
 def test_gradcam_is_zero_without_gradients(planted):
     *_, probe, patch = planted
-    dead = with_weights(probe.predictor, lambda name, values: values * 0)
+    zeros = {name: np.zeros_like(values) for name, values in probe.predictor.weights.items()}
+    dead = NetworkPredictor(probe.predictor.settings, zeros)
     assert (GradCam(dead)(probe.read(patch), patch.classes == 1, 1) == 0).all()
 
 
