@@ -57,6 +57,9 @@ def predict_window(
     if not valid.any():
         return Prediction({}, valid, partly)
     outputs: Tile
+    if tiling.mirror:
+        for group in groups:
+            mirror_beyond(scene.grid.window, inputs[group.name], context, group)
     if tiling.tile is None:
         outputs = {name: values[:, *inner] for name, values in run(inputs).items()}
     else:
@@ -94,6 +97,18 @@ def read_groups(
                 mask = mask[rows.astype(int)][:, cols.astype(int)]
             covered.append(mask)
     return inputs, covered
+
+
+def mirror_beyond(extent: Window, values: Floats, window: Window, group: InputGroup) -> None:
+    """Fill the part of a group's array, which holds `window`, that lies outside `extent`."""
+    inside = window.intersection(extent)
+    if inside is None or inside == window:
+        return
+    known = part_of(values, inside, window, group)
+    before = (int(span.start / group.ratio) for span in inside.slices_in(window))
+    sizes = zip(before, values.shape[1:], known.shape[1:], strict=True)
+    margins = [(start, whole - start - length) for start, whole, length in sizes]
+    values[:] = np.pad(known, [(0, 0), *margins], "symmetric")
 
 
 def part_of(values: Floats, part: Window, whole: Window, group: InputGroup) -> Floats:

@@ -45,6 +45,8 @@ class Tiling:
     align: int = 1
     tile: int | None = None
     overlap: int = 0
+    mirror: bool = False
+    """Whether it sees the scene's mirror image beyond the edge, instead of no data."""
 
 
 @dataclass(frozen=True)

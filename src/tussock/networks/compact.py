@@ -35,10 +35,7 @@ class Compact(Network):
         self.encode16, self.encode32 = resnet.layer2, resnet.layer3
 
         self.bands4 = nn.Sequential(nn.Conv2d(bands[0], 32, 4, 4, bias=False), *_activation(32))
-        self.bands8 = nn.Conv2d(32, 64, 2, stride=2)
-        # At first the pretrained stages see exactly what they were trained on.
-        for parameter in self.bands8.parameters():
-            nn.init.zeros_(parameter)
+        self.bands8 = nn.Conv2d(32, 32, 2, stride=2)
 
         self.skip32, self.decode32 = conv_norm_relu(256, 64, 1), conv_norm_relu(64, 48)
         self.skip16, self.decode16 = conv_norm_relu(128, 48, 1), conv_norm_relu(48, 32)
@@ -59,11 +56,11 @@ class Compact(Network):
         picture = values if values.shape[1] == 3 else values[:, self.picture_bands]
         bands4 = self.bands4(values)
         features4 = self.encode4(functional.avg_pool2d(picture, 2))
-        features8 = self.encode8(features4) + self.bands8(bands4)
+        features8 = self.encode8(features4)
         features16 = self.encode16(features8)
         state = self.decode32(self.skip32(self.encode32(features16)))
         state = self.decode16(self.skip16(features16) + doubled(state))
-        state = self.decode8(self.skip8(features8) + doubled(state))
+        state = self.decode8(self.skip8(features8) + self.bands8(bands4) + doubled(state))
         if not self.detail:
             logits = functional.interpolate(self.head(state), scale_factor=8.0, mode="bilinear")
             return {LOGITS: logits}

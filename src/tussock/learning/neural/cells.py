@@ -8,7 +8,7 @@ import numpy as np
 from tussock.arrays import UNLABELLED, Array, Floats
 from tussock.grid import Window
 from tussock.labels.labels import Labels
-from tussock.models.feeding import part_of, read_groups
+from tussock.models.feeding import mirror_beyond, part_of, read_groups
 from tussock.models.predictor import InputGroup
 from tussock.survey.survey import Survey
 from tussock.training.patches import Patch
@@ -21,9 +21,16 @@ class Cells:
     """Only the cells that training touches are read, and the least used are dropped."""
 
     def __init__(
-        self, survey: Survey, labels: Labels | None, groups: Sequence[InputGroup], align: int
+        self,
+        survey: Survey,
+        labels: Labels | None,
+        groups: Sequence[InputGroup],
+        align: int,
+        *,
+        mirror: bool = False,
     ) -> None:
         self._survey, self._labels, self._groups = survey, labels, groups
+        self._mirror = mirror
         self._side = _CELL_SIDE + -_CELL_SIDE % align
         pixel_bytes = 2 + sum(4 * len(group.layers) / group.ratio**2 for group in groups)
         kept = max(4, int(_KEPT_BYTES / pixel_bytes / self._side**2))
@@ -45,6 +52,9 @@ class Cells:
             labels[shared.slices_in(window)] = source.labels[shared.slices_in(cell)]
             for group, target, values in zip(self._groups, inputs, source.inputs, strict=True):
                 part_of(target, shared, window, group)[:] = part_of(values, shared, cell, group)
+        if self._mirror:
+            for group, values in zip(self._groups, inputs, strict=True):
+                mirror_beyond(self._survey.scenes[scene].grid.window, values, window, group)
         return Patch(tuple(inputs), labels)
 
     def classes(self, scene: int, window: Window) -> Array:

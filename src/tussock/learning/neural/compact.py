@@ -14,7 +14,6 @@ from tussock.networks.losses import PixelLoss
 from tussock.training.augmentation import Relight, Reorient, Warp
 from tussock.training.recipe import Recipe, on_logits
 
-
 _COARSE_METRES = 0.5
 _HALF_CELL = 4  # pixels; without detail, the network decides for cells twice this long
 _EDGE_SHARE = 0.25
@@ -55,7 +54,7 @@ class CompactMethod:
             architecture="compact",
             options={"detail": detail},
             groups=groups,
-            tiling=Tiling(margin=64, align=32),
+            tiling=Tiling(margin=64, align=32, mirror=True),
             recipe=recipe,
             patch=128,
             pretrained=settings.pretrained,

@@ -50,7 +50,12 @@ def fit_segmenter(task: Task, design: Design) -> Fit:
     if design.validation and (split := task.validation_split(design.validation)):
         labels, validation_labels = split.train, split.test
     source = LabelledPatches(
-        task.survey, labels, design.groups, side=design.patch, balance=design.balance
+        task.survey,
+        labels,
+        design.groups,
+        side=design.patch,
+        balance=design.balance,
+        mirror=design.tiling.mirror,
     )
     source.fit_scalings(design.scalings or [Scaling.standard] * len(design.groups))
     validation = None

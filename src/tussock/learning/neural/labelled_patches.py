@@ -30,10 +30,11 @@ class LabelledPatches:
         *,
         side: int,
         balance: float,
+        mirror: bool = False,
     ) -> None:
         self.side = side
         self._align = math.lcm(*(group.ratio.numerator for group in groups))
-        self._cells = Cells(survey, labels, groups, self._align)
+        self._cells = Cells(survey, labels, groups, self._align, mirror=mirror)
         self._blocks = labels.blocks
         counts = np.array([block.class_pixels for block in self._blocks], float)
         totals = counts.sum(0)
