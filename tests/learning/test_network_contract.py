@@ -17,7 +17,7 @@ from affine import Affine
 from tussock.grid import Window
 from tussock.labels.grounds import survey_ground
 from tussock.labels.opening import open_labels
-from tussock.learning.catalogue import FAMILIES, load_method
+from tussock.learning.catalogue import DUAL_BRANCH, FAMILIES, load_method
 from tussock.learning.method import Task
 from tussock.models.feeding import predict_window
 from tussock.models.model import Model, ModelCard, Training
@@ -54,7 +54,7 @@ def representatives():
 
 
 def cases():
-    quick = representatives()
+    quick = dict.fromkeys([*representatives(), *DUAL_BRANCH])
     single = [name for family in NETWORK_FAMILIES for name in family.names if "+" not in name]
     return [
         *(pytest.param((name, True), id=f"{name}-narrow") for name in quick),

@@ -10,6 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from tussock.networks.catalogue import NetworkSpec
 from tussock.networks.dual.joining import joint, laid_over
 from tussock.networks.dual.swin import SwinBlock, WindowAttention
+from tussock.networks.dual.whitening import Whitening
 from tussock.networks.network import LOGITS
 
 BACKBONES = ("unet", "swinunet")
@@ -148,3 +149,18 @@ def test_shifted_windows_ignore_the_opposite_edge_and_the_padding():
     assert tokens.grad[0].any(2).nonzero().unique().tolist() == [17, 18, 19]
     even = attention(torch.ones(1, 20, 20, 4))
     torch.testing.assert_close(even, even[:, :1, :1].expand_as(even))
+
+
+def test_whitening_decorrelates_bands_and_then_stands_still():
+    mixing = torch.tensor([[1.0, 0, 0], [0.8, 0.6, 0], [0.8, 0, 0.6]])
+    whiten = Whitening(3)
+
+    def batch():
+        return (torch.randn(4, 10, 10, 3) @ mixing.t()).permute(0, 3, 1, 2)
+
+    for _ in range(100):
+        whiten(batch())
+    values = torch.cat([batch() for _ in range(50)])
+    whiten(100 * batch())
+    found = whiten(values).transpose(0, 1).flatten(1).cov()
+    torch.testing.assert_close(found, torch.eye(3), atol=0.1, rtol=0)

@@ -16,6 +16,7 @@ from tussock.storage.files import FilePath
 from tussock.storage.fingerprint import fingerprint
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
+from tussock.workflows.comparison.branches import study_branches
 from tussock.workflows.comparison.differences import paired_differences
 from tussock.workflows.comparison.standings import TABLES, Comparison, Standing, write_tables
 from tussock.workflows.comparison.trials import Arena, Trial, run_trial
@@ -87,10 +88,13 @@ def compare(
         tests = {name: trial.test for name, trial in trials.items() if trial.test}
         reference = next(iter(trials)) if study else ranked[0]
         kept = f"{counted(len(arena.validation.regions), 'region')} chose the winner."
+        removals, frames = study_branches(arena, {name: trials[name] for name in ranked})
         comparison = Comparison(
             winner=ranked[0],
             methods=standings,
             differences=paired_differences(tests, reference, seed),
+            removals=removals,
+            frames=frames,
             failures=failures,
             notes=(*site.notes, f"Kept out of training, {kept}"),
             folder=folder,

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from tussock.networks.attention import SqueezeExcite
 from tussock.networks.blocks import double_conv
+from tussock.networks.dual.whitening import Whitening
 
 
 class Concatenation(nn.Module):
@@ -65,18 +66,24 @@ class CoarseBranch(nn.Module):
     """
 
     def __init__(
-        self, bands: int, widths: Sequence[int], stride: int, fusion: str | None, alpha: float
+        self, bands: int, widths: Sequence[int], stride: int, fusion: str | None, eager: bool
     ) -> None:
-        """`widths` are the stages' channels, and `stride` is the first stage's."""
+        """`widths` are the stages' channels, and `stride` is the first stage's.
+
+        An `eager` branch is for runs of a few hundred steps. Its bands are whitened, and its share
+        starts at 1, since so few steps could not raise it far from the paper's 0.1.
+        """
         super().__init__()
         self.stride, self.blocks, self.joints = stride, nn.ModuleList(), nn.ModuleList()
+        self.whiten = Whitening(bands) if fusion and eager else nn.Identity()
         if fusion:
+            alpha = 1.0 if eager else 0.1
             self.blocks.extend(map(double_conv, (bands, widths[0]), widths[:2]))
             self.joints.extend(joint(fusion, width, alpha) for width in widths[:2])
 
     def forward(self, stages: nn.ModuleList, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Every stage's features, from the fine input and any coarse one."""
-        fine, coarse, found = inputs[0], inputs[-1], []
+        fine, coarse, found = inputs[0], self.whiten(inputs[-1]), []
         for level, stage in enumerate(stages):
             fine = stage(fine)
             if level < len(self.joints):

@@ -53,7 +53,7 @@ class SwinUnet(Network):
         *,
         pretrained: bool,
         fusion: str | None = None,
-        alpha: float = 0.1,
+        eager: bool = False,
         narrow: bool = False,
     ) -> None:
         super().__init__()
@@ -74,7 +74,7 @@ class SwinUnet(Network):
             self.stages.append(OnTokens(entry, *blocks))
         self.stages[0] = nn.Sequential(Embedding(bands[0], first), self.stages[0])
         self.stages[-1].append(nn.LayerNorm(widths[-1]))  # type: ignore[operator]
-        self.branch = CoarseBranch(bands[-1], widths, _STRIDE, fusion, alpha)
+        self.branch = CoarseBranch(bands[-1], widths, _STRIDE, fusion, eager)
         self.steps = nn.ModuleList(
             OnTokens(Expansion(width, width // 2, 2)) for width in reversed(widths[1:])
         )

@@ -45,7 +45,7 @@ class Unet(Network):
         *,
         pretrained: bool,
         fusion: str | None = None,
-        alpha: float = 0.1,
+        eager: bool = False,
         transposed: bool = False,
         narrow: bool = False,
     ) -> None:
@@ -55,7 +55,7 @@ class Unet(Network):
         widths = [*skips, skips[-1] * (2 if transposed else 1)]
         pooled = (nn.Sequential(nn.MaxPool2d(2), double_conv(*pair)) for pair in pairwise(widths))
         self.stages = nn.ModuleList([double_conv(bands[0], first), *pooled])
-        self.branch = CoarseBranch(bands[-1], widths, 1, fusion, alpha)
+        self.branch = CoarseBranch(bands[-1], widths, 1, fusion, eager)
         self.steps = nn.ModuleList(
             TransposedStep(width) if transposed else BilinearStep(width, max(first, width // 2))
             for width in reversed(skips)

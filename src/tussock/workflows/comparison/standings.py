@@ -1,15 +1,24 @@
 """The result of a comparison, and its tables."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from pydantic_core import to_json
 
 from tussock.maps.metrics import Metrics
+from tussock.models.network.size import FrameCost
 from tussock.storage.tables import write_csv
+from tussock.workflows.comparison.branches import Removal
 from tussock.workflows.comparison.differences import PairedDifference
 
-TABLES = ("scores.csv", "classes.csv", "differences.csv", "metrics.json")
+TABLES = (
+    "scores.csv",
+    "classes.csv",
+    "differences.csv",
+    "metrics.json",
+    "removals.csv",
+    "frames.csv",
+)
 _SCORES = ("overall_accuracy", "kappa", "mean_iou", "macro_f1")
 _COSTS = (
     "parameters",
@@ -40,13 +49,16 @@ class Comparison:
     methods: list[Standing]
     """From the best on validation to the worst."""
     differences: list[PairedDifference]
+    removals: list[Removal]
+    frames: dict[str, FrameCost]
+    """These two are for the dual-branch methods alone."""
     failures: dict[str, str]
     notes: tuple[str, ...]
     folder: Path
 
 
 def write_tables(folder: Path, comparison: Comparison) -> None:
-    scores, classes, differences, metrics = (folder / name for name in TABLES)
+    scores, classes, differences, metrics, removals, frames = (folder / name for name in TABLES)
     write_csv(
         scores,
         ("method", "validation_mean_iou", *_SCORES, "region_accuracy", *_COSTS),
@@ -82,4 +94,12 @@ def write_tables(folder: Path, comparison: Comparison) -> None:
             for row in comparison.differences
         ),
     )
+    if comparison.removals:
+        write_csv(removals, tuple(vars(comparison.removals[0])), map(astuple, comparison.removals))
+    if comparison.frames:
+        write_csv(
+            frames,
+            ("method", *(field.name for field in fields(FrameCost))),
+            ((name, *astuple(cost)) for name, cost in comparison.frames.items()),
+        )
     metrics.write_bytes(to_json(comparison, indent=2, inf_nan_mode="null"))

@@ -22,7 +22,7 @@ from tussock.training.recipe import Recipe, linear, on_logits
 _log = logging.getLogger(__name__)
 
 PAPER_SIDE = 200
-_SHORT_SIDE = 40
+_SHORT_SIDE, _SHORT_BATCH_PIXELS = 34, 14_400
 
 
 class DualBranchMethod:
@@ -74,15 +74,14 @@ class DualBranchMethod:
             return paper
         recipe = replace(
             recipe,
-            batch=8,
-            rate=2e-3,
+            batch=max(8, round(_SHORT_BATCH_PIXELS / side**2)),
+            rate=3e-3 if settings.narrow else 1e-3,  # narrow layers bear a higher rate
             warmup_steps=10,
             hold=Fraction(1, 4),
             decay=linear,
             halve_after=None,
         )
-        # A few hundred steps cannot raise the coarse branch's share far from the paper's 0.1.
-        options = {**paper.options, "alpha": 1.0}
+        options = {**paper.options, "eager": True}
         return replace(paper, recipe=recipe, options=options, balance=0.5, validation=0)
 
     def _groups_read(self, task: Task, offered: tuple[InputGroup, ...]) -> tuple[InputGroup, ...]:
