@@ -1,5 +1,6 @@
 """Run a workflow with its notes and progress on standard error, and print its result."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -28,6 +29,9 @@ def run(workflow: Callable[[], Result], show: Callable[[Result], None], *, as_js
 
         typer.echo(to_json(result, indent=2, inf_nan_mode="null"))
     else:
+        # Redirected output on Windows has a code page, which lacks most scripts.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         show(result)
 
 
@@ -40,7 +44,7 @@ def forward(name: str, arguments: Mapping[str, Any], show: Callable[[Any], None]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Floats get three decimals and None a dash. Numeric columns are aligned right."""
+    """Floats get three decimals or two digits, and None a dash. Numbers are aligned right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -60,7 +64,7 @@ def format_value(value: object) -> str:
     if value is None or value != value:
         return "–"
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return f"{value:.3f}" if value == 0 or abs(value) >= 0.001 else f"{value:.2g}"
     return str(value)
 
 

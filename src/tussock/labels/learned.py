@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from affine import Affine
@@ -55,6 +55,19 @@ class LearnedLabels:
                 f"{counted(pixels, 'labelled pixel')}, with {counted(regions, 'whole region')}."
             )
         return rest
+
+    def as_drafts_in(self, labels: Labels) -> Labels:
+        """For training on drafts from this model: what it learned can no longer test."""
+        seen = labels.regions.number[~labels.regions.draft]
+        seen = np.setdiff1d(seen, self.remove_from(labels).regions.number)
+        if not len(seen):
+            return labels
+        is_draft = labels.is_draft.copy()
+        is_draft[seen] = True
+        return replace(labels, is_draft=is_draft).noting(
+            "Counted as drafts, and so never tested on, because the model that made the drafts "
+            f"learned from them: {counted(len(seen), 'region')}."
+        )
 
     def to_text(self) -> str:
         sheets = self.footprint.sheets

@@ -113,7 +113,7 @@ def _lay_file(
     plot_size: float | None,
 ) -> Iterator[Layout]:
     if not path.exists():
-        raise InputError(f"{path} was not found. Check the path given to --labels.")
+        raise InputError(f"{path} was not found. Check the path of the labels.")
     # GDAL would take a table of three numeric columns for a raster.
     is_text = path.suffix.lower() in (".csv", ".tsv", ".tab", ".txt", ".xml", ".json")
     if not is_text and (mask := open_mask(path)) is not None:

@@ -104,15 +104,26 @@ def _by_rule(labels: Labels, rule: Holdout, seed: int) -> SplitPlan:
 def _given(labels: Labels, holdout: Labels) -> SplitPlan:
     if holdout.classes[: len(labels.classes)] != labels.classes:
         raise ValueError("The test labels were not opened with the training classes as known.")
-    test = LearnedLabels.of(labels).remove_from(holdout)
+    # Drafts may cover all the ground, so it is they that give way to the test labels.
+    test = LearnedLabels.of(labels.subset(~labels.regions.draft)).remove_from(holdout)
     if not len(test.regions):
         raise InputError(
             "Every label given to --holdout is a draft or overlaps the training labels. "
             "Give labels from other ground, or a fraction such as 0.2."
         )
+    unknown = ", ".join(entry.name for entry in test.classes[len(labels.classes) :])
+    if not test.class_pixels[: len(labels.classes)].any():
+        raise InputError(
+            f"The classes given to --holdout ({unknown}) match none of the training labels' "
+            f"({', '.join(entry.name for entry in labels.classes)}). Name them alike, or use "
+            "--classes."
+        )
+    train = _away_from(test, labels, (0,) * len(labels.places), _LEAST_LEFT)
     tested = f"Tested on {counted(len(test.regions), 'region')} given as test labels."
     sentence = " ".join([tested, *test.notes[len(holdout.notes) :]])
-    return _plan("given", labels, (Split(labels, test),), sentence)
+    if unknown:
+        sentence += f" Counted as wrong, for lack of training labels: {unknown}."
+    return _plan("given", train, (Split(train, test),), sentence)
 
 
 def _divide(

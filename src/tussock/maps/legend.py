@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement
+from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from tussock.errors import InputError
 from tussock.labels.classes import ClassTable, MapClass
 from tussock.tiling.rasters import RasterOutput
 
@@ -63,11 +64,19 @@ def read_names(path: Path) -> dict[int, str]:
 
     if not sidecar_of(path).exists():
         return {}
-    root = parse(sidecar_of(path)).getroot()
+    try:
+        return _names_in(parse(sidecar_of(path)).getroot())
+    except (ParseError, ValueError, IndexError) as error:
+        raise InputError(
+            f"{sidecar_of(path)} is damaged. Delete it, and name the map's ids with --classes."
+        ) from error
+
+
+def _names_in(root: Element) -> dict[int, str]:
     names = {value: entry.text for value, entry in enumerate(root.iter("Category")) if entry.text}
     usages = [field.findtext("Usage") for field in root.iter("FieldDefn")]
     if "5" in usages and "2" in usages:
         for row in root.iter("Row"):
             if name := row[usages.index("2")].text:
-                names[int(float(row[usages.index("5")].text))] = name
+                names[int(float(row[usages.index("5")].text or ""))] = name
     return names

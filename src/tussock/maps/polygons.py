@@ -1,19 +1,22 @@
 """A class map as polygons, traced chunk by chunk and joined across the chunks' borders."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import shapely
 from affine import Affine
+from pyogrio import list_layers, read_info
 from pyogrio.raw import write
 from rasterio.features import shapes
 
 from tussock.arrays import UNLABELLED, Array
 from tussock.grid import Window
 from tussock.labels.classes import ClassTable
+from tussock.labels.learned import LearnedLabels
 from tussock.maps.class_map import ClassMap
+from tussock.maps.legend import LEARNED_TAG
 from tussock.progress import track
 from tussock.tiling.threads import in_threads
 
@@ -28,6 +31,7 @@ def write_polygons(path: Path, class_map: ClassMap, classes: ClassTable) -> None
     grid = class_map.grid
     ids = np.array([entry.id for entry in classes])
     names = np.array([entry.name for entry in classes], object)
+    learned = {key: text for key, text in class_map.tags.items() if key == LEARNED_TAG}
     path.parent.mkdir(parents=True, exist_ok=True)
     for polygons, index in _whole_patches(class_map, classes):
         if not len(index) and path.exists():
@@ -42,7 +46,18 @@ def write_polygons(path: Path, class_map: ClassMap, classes: ClassTable) -> None
             geometry_type="Polygon",
             crs=grid.crs.to_wkt() if grid.crs else None,
             append=path.exists(),
+            layer_metadata=None if path.exists() else learned,
         )
+
+
+def learned_before(paths: Iterable[Path]) -> LearnedLabels:
+    """The labels that taught the models whose drafts are in these GeoPackages."""
+    learned = LearnedLabels()
+    for path in paths:
+        for layer, _ in list_layers(path):
+            if text := (read_info(path, layer)["layer_metadata"] or {}).get(LEARNED_TAG):
+                learned |= LearnedLabels.from_text(text)
+    return learned
 
 
 def _whole_patches(class_map: ClassMap, classes: ClassTable) -> Iterator[_Pieces]:

@@ -2,8 +2,9 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 from tussock.errors import InputError
@@ -23,13 +24,21 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def check_destination(path: Path, *, overwrite: bool) -> None:
+def check_destination(path: Path, *, overwrite: bool, sources: Iterable[FilePath] = ()) -> None:
     """Refuse, before any long work, a file that exists already or cannot be written."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give -o the name of a file.")
+    check_spared(sources, [path] if path.exists() else [])
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists already. Choose another -o, or add --overwrite.")
     check_writable(path.parent)
+
+
+def check_spared(sources: Iterable[FilePath], replaced: Iterable[Path]) -> None:
+    """No option lets a run replace a file that it reads."""
+    for path, source in product([path.resolve() for path in replaced], sources):
+        if Path(source).resolve().is_relative_to(path):
+            raise InputError(f"{source} would be replaced by this run's result. Choose another -o.")
 
 
 def check_writable(folder: Path) -> None:

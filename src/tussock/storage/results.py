@@ -5,13 +5,13 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import product
+from itertools import takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from tussock.errors import InputError, TussockError
-from tussock.storage.files import check_writable
+from tussock.storage.files import FilePath, check_spared, check_writable
 
 _HIDDEN = ".tussock-work"
 _OURS = ".made-by-tussock"
@@ -26,16 +26,25 @@ class Workspace:
 
 
 def check_results(
-    output: Path, products: Collection[str], *, overwrite: bool, sources: Iterable[str] = ()
+    output: Path, products: Collection[str], *, overwrite: bool, sources: Iterable[FilePath] = ()
 ) -> None:
     """Refuse, before any long work, to replace a finished result, or one of the run's `sources`."""
     check_writable(output)
     replaced = _replaced(output, products)
-    for source, path in product(sources, replaced):
-        if Path(source).resolve().is_relative_to(path.resolve()):
-            raise InputError(f"{source} would be replaced by this run's result. Choose another -o.")
+    check_spared(sources, replaced)
     if replaced and not overwrite and not (output / _HIDDEN / "publishing").exists():
         raise InputError(f"{replaced[0]} exists already. Choose another -o, or add --overwrite.")
+
+
+def check_folders(output: Path, names: Iterable[str]) -> None:
+    """Refuse, before any long work, to write a folder where one of the user's own lies."""
+    if taken := _users_folder(output, names):
+        raise InputError(f"{taken} holds files that Tussock did not write. Choose another -o.")
+
+
+def _users_folder(output: Path, names: Iterable[str]) -> Path | None:
+    filled = (path for name in names if (path := output / name).is_dir() and any(path.iterdir()))
+    return next((path for path in filled if not (path / _OURS).exists()), None)
 
 
 def _replaced(output: Path, products: Collection[str]) -> list[Path]:
@@ -54,7 +63,7 @@ def result_folder(
     run go, so that an old table never sits beside a new map. Nothing else is touched.
     """
     check_results(output, products, overwrite=overwrite)
-    created = not output.exists()
+    created = list(takewhile(lambda folder: not folder.exists(), (output, *output.parents)))
     hidden = output / _HIDDEN
     space = Workspace(hidden / "staged", hidden / "work")
     space.work.mkdir(parents=True, exist_ok=True)
@@ -69,7 +78,7 @@ def result_folder(
     try:
         shutil.rmtree(space.staged, ignore_errors=True)
         space.staged.mkdir()
-        had_work = any(space.work.iterdir())
+        had_work = _holds_files(space.work)
         try:
             yield space
         except InputError:
@@ -79,22 +88,25 @@ def result_folder(
         worth_resuming = False
     finally:
         lock.release()
-        if not worth_resuming:
+        if not (worth_resuming and (_holds_files(space.work) or (hidden / "publishing").exists())):
             shutil.rmtree(hidden, ignore_errors=True)
-            if created:
-                with suppress(OSError):  # only an empty folder can be removed
-                    output.rmdir()
+            with suppress(OSError):  # only an empty folder can be removed
+                for folder in created:
+                    folder.rmdir()
+
+
+def _holds_files(folder: Path) -> bool:
+    return any(path.is_file() for path in folder.rglob("*"))
 
 
 def _publish(staged: Path, output: Path, products: Collection[str]) -> None:
     results = sorted(staged.iterdir())
     old = _replaced(output, {*products, *(path.name for path in results)})
-    for taken in (output / path.name for path in results):
-        if taken.exists() and taken not in old and any(taken.iterdir()):
-            raise TussockError(
-                f"{taken} holds files that Tussock did not write. Move it away and run the same "
-                "command again: the finished work is kept."
-            )
+    if taken := _users_folder(output, (path.name for path in results)):
+        raise TussockError(
+            f"{taken} holds files that Tussock did not write. Move it away and run the same "
+            "command again: the finished work is kept."
+        )
     (staged.parent / "publishing").touch()
     bin_folder = Path(tempfile.mkdtemp(dir=staged.parent))
     for path in old:
@@ -102,4 +114,6 @@ def _publish(staged: Path, output: Path, products: Collection[str]) -> None:
     for path in results:
         if path.is_dir():
             (path / _OURS).touch()
+        if (output / path.name).is_dir():  # an empty one, which Windows would not replace
+            (output / path.name).rmdir()
         path.replace(output / path.name)

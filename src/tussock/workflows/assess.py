@@ -17,7 +17,7 @@ from tussock.maps.opening import MapSet, open_maps
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.survey import listing
-from tussock.workflows.steps.preparing import LabelOptions, announce, name_of
+from tussock.workflows.steps.preparing import LabelOptions, announce, name_of, paths_in
 from tussock.workflows.steps.publishing import DESCRIPTIONS, write_descriptions
 from tussock.workflows.steps.scoring import score_maps
 
@@ -46,7 +46,8 @@ def assess(
     """
     folder = None if output is None else Path(output)
     if folder:
-        check_results(folder, DESCRIPTIONS, overwrite=overwrite)
+        sources = [*paths_in(labels), *paths_in(classes)]
+        check_results(folder, DESCRIPTIONS, overwrite=overwrite, sources=sources)
     found = open_maps(map, classes)
     areas, table = class_areas(found.cover, found.classes), found.classes
     metrics, notes = None, tuple[str, ...]()

@@ -18,7 +18,12 @@ from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.mapping import map_survey
 from tussock.workflows.steps.options import FitOptions, check_precision
 from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
-from tussock.workflows.steps.publishing import MapResult, describe_map, map_products
+from tussock.workflows.steps.publishing import (
+    MapResult,
+    check_map_folders,
+    describe_map,
+    map_products,
+)
 from tussock.workflows.steps.ranking import SensorTrials
 from tussock.workflows.steps.scoring import score_maps, score_predictor
 
@@ -49,7 +54,7 @@ def map(
     options = FitOptions.parse(method, budget, steps, layers, seed, settings)
     check_precision(precision)
     products = (*map_products(polygons=polygons), "model.tussock")
-    sources = [*paths_in(labels), *paths_in(holdout)]
+    sources = [*paths_in(inputs), *paths_in(labels), *paths_in(holdout)]
     check_results(folder, products, overwrite=overwrite, sources=sources)
     site = prepare_site(
         inputs,
@@ -61,6 +66,8 @@ def map(
         seed=seed,
     )
     survey, plan = site.survey, site.plan
+    check_results(folder, products, overwrite=overwrite, sources=site.sources)
+    check_map_folders(folder, survey, products)
     units, trials = mapping_units(survey, min_area), SensorTrials(survey, plan, seed)
 
     def score(predictor: Predictor, test: Labels) -> Tally:

@@ -18,7 +18,7 @@ from tussock.storage.fingerprint import fingerprint
 from tussock.survey.opening import Inputs
 from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.options import FitOptions
-from tussock.workflows.steps.preparing import LabelOptions, prepare_site
+from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
 from tussock.workflows.steps.scoring import score_predictor
 
 
@@ -55,7 +55,7 @@ def train(
     """
     started, path = time.monotonic(), Path(output)
     options = FitOptions.parse(method, budget, steps, layers, seed, settings)
-    check_destination(path, overwrite=overwrite)
+    check_destination(path, overwrite=overwrite, sources=[*paths_in(inputs), *paths_in(labels)])
     site = prepare_site(
         inputs,
         labels,
@@ -65,6 +65,7 @@ def train(
         holdout=holdout,
         seed=seed,
     )
+    check_destination(path, overwrite=overwrite, sources=site.sources)
     work = cache_folder() / "training" / fingerprint(str(path.resolve()))
     score = partial(score_predictor, site.survey)
     trained = fit_plan(site.survey, site.plan, options, started=started, work=work, score=score)

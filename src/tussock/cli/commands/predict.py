@@ -1,12 +1,21 @@
+from typing import Annotated
+
+import typer
+
 from tussock.cli import options
 from tussock.cli.display import forward
 from tussock.cli.summaries import show_map
+
+Resolution = Annotated[
+    float | None, typer.Option(metavar="METRES", help="Pixel size to map at. Default: the model's.")
+]
 
 
 def command(
     model: options.ModelFile,
     inputs: options.Inputs,
     output: options.OutputFolder,
+    resolution: Resolution = None,
     min_area: options.MinArea = None,
     polygons: options.Polygons = False,
     precision: options.Precision = "auto",

@@ -50,7 +50,11 @@ class Arena:
                 "between methods. Add labels, or train one method with `tussock map`."
             )
         if plan.description.kind == "folds":
-            plan = plan_split(carved.train, f"{plan.description.folds}fold", seed)
+            plan = plan_split(carved.train, f"{max(2, plan.description.folds)}fold", seed)
+            said = plan.description.sentence.replace(
+                "all the labels", "all but the validation labels"
+            )
+            plan = replace(plan, description=plan.description.model_copy(update={"sentence": said}))
         else:
             counts = {
                 "train_regions": len(carved.train.regions),

@@ -4,20 +4,25 @@ import logging
 import os
 import statistics
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeGuard
+
+import rasterio
+from rasterio.errors import RasterioIOError
 
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable
 from tussock.labels.grounds import Ground, survey_ground
 from tussock.labels.holdout import parse_holdout
 from tussock.labels.labels import Labels
+from tussock.labels.learned import LearnedLabels
 from tussock.labels.opening import LabelInputs, open_labels
 from tussock.labels.splits import SplitPlan, plan_split
 from tussock.storage.files import FilePath
 from tussock.survey.opening import Inputs, open_survey
-from tussock.survey.settings import LabelFile
+from tussock.survey.settings import LabelFile, read_label_files
 from tussock.survey.survey import Survey
 
 _log = logging.getLogger(__name__)
@@ -46,6 +51,8 @@ class Site:
     plan: SplitPlan
     notes: tuple[str, ...]
     """What was assumed about the inputs, and what was left out of the labels."""
+    sources: tuple[FilePath, ...]
+    """Every file that was read, which no output may replace."""
 
     @property
     def scored_classes(self) -> ClassTable:
@@ -70,15 +77,28 @@ def prepare_site(
         survey = open_survey(inputs, layers=layers, model_resolution=usual)
     grounds = survey_ground(survey, survey.layers(layers))
     found = label_options.open(labels, grounds, files=survey.label_files)
-    notes = (*survey.notes, *found.notes)
+    label_paths = _label_paths(labels) or [Path(file.path) for file in survey.label_files]
+    behind_drafts = _behind_drafts(found, label_paths, grounds)
+    found = behind_drafts.as_drafts_in(found)
+    notes = (*survey_notes(survey), *found.notes)
     announce(notes)
     _require_two_classes(found, labels)
+    sources = (*survey.files, *label_paths, *paths_in(inputs), *paths_in(label_options.classes))
     if _is_rule(holdout):
-        plan = plan_split(found, holdout, seed)
-    else:
-        test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
-        plan = plan_split(found, test, seed)
-    return Site(survey, plan, notes)
+        return Site(survey, plan_split(found, holdout, seed), notes, sources)
+    test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
+    test = behind_drafts.as_drafts_in(test)
+    announce(test_notes := [f"Of the test labels: {note}" for note in test.notes])
+    plan = plan_split(found, test, seed)
+    return Site(survey, plan, (*notes, *test_notes), (*sources, *_label_paths(holdout)))
+
+
+def survey_notes(survey: Survey) -> tuple[str, ...]:
+    """The survey's notes, led by its own statement if it is simulated."""
+    with suppress(RasterioIOError), rasterio.open(survey.scenes[0].reference[0]) as image:
+        if statement := image.tags().get("SIMULATED"):
+            return f"The survey is simulated. {statement}", *survey.notes
+    return survey.notes
 
 
 def resolution_of(survey: Survey) -> float | None:
@@ -98,6 +118,24 @@ def paths_in(labels: object) -> list[str]:
 
 def name_of(labels: "LabelInputs | None") -> str:
     return ", ".join(paths_in(labels)) or "The labels"
+
+
+def _label_paths(labels: object) -> list[Path]:
+    paths = [Path(path) for path in paths_in(labels)]
+    lists = (read_label_files(path) for path in paths if path.suffix.lower() == ".toml")
+    return paths + [Path(file.path) for files in lists for file in files]
+
+
+def _behind_drafts(
+    found: Labels, paths: Sequence[Path], grounds: Sequence[Ground]
+) -> LearnedLabels:
+    """Drafts repeat the labels that their model learned, so those would flatter any score."""
+    if not found.regions.draft.any():
+        return LearnedLabels()
+    from tussock.maps.polygons import learned_before
+
+    files = {Path(str(path).replace("{id}", each.id or "")) for path in paths for each in grounds}
+    return learned_before(file for file in files if file.suffix == ".gpkg" and file.exists())
 
 
 def _is_rule(holdout: object) -> TypeGuard[str | float | None]:

@@ -12,18 +12,28 @@ from tussock.maps.metrics import Metrics
 from tussock.models.model import Model
 from tussock.models.predictor import Precision
 from tussock.report.map_page import write_map_page
+from tussock.storage.results import check_folders
+from tussock.survey.survey import Survey
 from tussock.workflows.steps.mapping import Mapped
 
 DESCRIPTIONS = ("areas.csv", "metrics.json", "report.html")
+# Of any model, so that one model's rasters never stay beside another's map.
+_BESIDE_THE_MAP = ("confidence", "fused_image", "sensor_weights")
 
 
 def map_products(*, polygons: bool) -> tuple[str, ...]:
     """Earlier polygons are left alone unless new ones are asked for: users correct them."""
-    rasters = ("map.tif", "confidence.tif")
+    rasters = ("map.tif", *(f"{name}.tif" for name in _BESIDE_THE_MAP))
     # GIS programs keep statistics and pyramids beside a raster, which would outlive its values.
     files = [name + ending for name in rasters for ending in ("", ".aux.xml", ".ovr")]
     vectors = ("polygons.gpkg", "polygons") if polygons else ()
-    return (*files, "maps", "confidence", *vectors, *DESCRIPTIONS)
+    return (*files, "maps", *_BESIDE_THE_MAP, *vectors, *DESCRIPTIONS)
+
+
+def check_map_folders(output: Path, survey: Survey, products: Sequence[str]) -> None:
+    """Only many scenes are written to folders, which are the products without a suffix."""
+    if survey.is_collection:
+        check_folders(output, [name for name in products if "." not in name])
 
 
 @dataclass(frozen=True)
