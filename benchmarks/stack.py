@@ -34,7 +34,7 @@ def run_tussock(folder: Path, work: Path) -> Measurement:
 
 
 def run_gdal(folder: Path, work: Path) -> list[Measurement]:
-    """Three warps, one pass of gdal_calc for all ten layers, and the same kind of output file."""
+    """Three warps, one pass of gdal_calc for all ten layers, and the same overviews."""
     with rasterio.open(folder / "rgb.tif") as rgb:
         grid = "-te", *rgb.bounds, "-ts", rgb.width, rgb.height
     threads = "-multi", "-wo", "NUM_THREADS=ALL_CPUS"
@@ -49,21 +49,10 @@ def run_gdal(folder: Path, work: Path) -> list[Measurement]:
     for letter, (path, band) in letters.items():
         arguments += [f"-{letter}", path, f"--{letter}_band={band}"]
     arguments += [f"--co={option}" for option in layout[1::2]]
-    plain = work / "plain.tif"
-    steps.append(measure("gdal_calc.py", *arguments, "--type=Float32", f"--outfile={plain}"))
-
+    theirs = work / "theirs.tif"
+    steps.append(measure("gdal_calc.py", *arguments, "--type=Float32", f"--outfile={theirs}"))
     with rasterio.open(work / "ours.tif") as ours:
-        packing = ours.tags(ns="IMAGE_STRUCTURE")
-    options = {
-        "COMPRESS": packing.get("COMPRESSION", "NONE"),
-        "PREDICTOR": "YES" if "PREDICTOR" in packing else "NO",
-        "LEVEL": 1,
-        "OVERVIEW_RESAMPLING": "NEAREST",
-        "BIGTIFF": "IF_SAFER",
-        "NUM_THREADS": "ALL_CPUS",
-    }
-    flags = [word for key, value in options.items() for word in ("-co", f"{key}={value}")]
-    return [*steps, measure("gdal_translate", "-of", "COG", *flags, plain, work / "theirs.tif")]
+        return [*steps, measure("gdaladdo", "-r", "nearest", theirs, *ours.overviews(1))]
 
 
 def largest_difference(work: Path) -> float:
@@ -85,7 +74,7 @@ def main() -> None:
         ours, steps = run_tussock(folder, work), run_gdal(folder, work)
         print(f"Largest difference between the two stacks: {largest_difference(work):.2g}")
     rows = [["tussock stack", ours.seconds, ours.peak_gb, 1.0]]
-    for name, part in (("GDAL, same output", steps), ("GDAL, uncompressed output", steps[:-1])):
+    for name, part in (("GDAL, same output", steps), ("GDAL, no overviews", steps[:-1])):
         seconds = sum(step.seconds for step in part)
         rows.append([name, seconds, max(step.peak_gb for step in part), seconds / ours.seconds])
     report([f"{options.size} × {options.size} px", "Seconds", "Peak GB", "Tussock ×"], rows)

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 import tussock
 from tussock.cli.app import app
 from tussock.errors import InputError
+from tussock.survey.survey import Scene
 
 
 @pytest.fixture
@@ -60,6 +61,32 @@ def test_nothing_is_replaced_unasked_and_an_input_never(inputs, tmp_path):
     with pytest.raises(InputError, match="one of the inputs"):
         tussock.stack(inputs, output=inputs[0], layers="ndvi", overwrite=True)
     assert (tmp_path / "in" / "rgb.tif").read_bytes() == before
+
+
+def test_an_interrupted_stack_goes_on_and_has_overviews(tmp_path, monkeypatch):
+    values = reflectance(size=(300, 1100))
+    values[:, :, :256] = np.nan
+    source, output = write(tmp_path / "in" / "nir.tif", values), tmp_path / "out" / "stack.tif"
+    read, seen, failing = Scene.read, [], [True]
+
+    def counted(scene, grid, layers):
+        seen.append(grid.width)
+        if grid.width < 1024 and failing:
+            raise OSError("disk full")
+        return read(scene, grid, layers)
+
+    monkeypatch.setattr(Scene, "read", counted)
+    with pytest.raises(OSError, match="disk full"):
+        tussock.stack(source, output=output)
+    assert not output.exists()
+    failing.clear()
+    tussock.stack(source, output=output)
+    assert sorted(seen) == [76, 76, 1024] and list(output.parent.iterdir()) == [output]
+    with rasterio.open(output) as file:
+        np.testing.assert_array_equal(file.read(), values)
+    with rasterio.open(output, overview_level=0) as file:
+        assert file.shape == (75, 275)
+        assert np.isnan(file.read(1)[:, :64]).all() and np.isin(file.read(1)[:, 64:], values).all()
 
 
 def test_damage_found_while_reading_leaves_no_output(tmp_path):

@@ -1,4 +1,4 @@
-"""Chunks as small files, and their assembly into one cloud-optimised GeoTIFF."""
+"""Output rasters: cloud-optimised ones assembled from chunk files, plain ones filled in place."""
 
 import math
 import warnings
@@ -18,6 +18,8 @@ from tussock.storage.files import whole_file
 
 # Chunk files, and images in pixel coordinates, have no georeferencing on purpose.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+_WITHOUT_OVERVIEWS = 512  # pixels a side
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,31 @@ def assemble(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) ->
             bigtiff="IF_SAFER",
             num_threads="ALL_CPUS",
         )
+
+
+def create_plain(path: Path, grid: Grid, output: RasterOutput) -> None:
+    """An empty GeoTIFF of uncompressed tiles. Those that are never written take no space."""
+    transform = None if grid.transform.is_identity else grid.transform
+    with rasterio.open(
+        path, "w", "GTiff", grid.width, grid.height, len(output.bands), grid.crs, transform,
+        output.dtype, output.nodata, tiled=True, interleave="band", sparse_ok=True,
+        bigtiff="if_safer",
+    ) as file:  # fmt: skip
+        file.descriptions = output.bands
+
+
+def fill_plain(path: Path, window: Window, values: Array) -> None:
+    """For one thread at a time. The file is whole again on return."""
+    rows, cols = (window.row, window.row + window.height), (window.col, window.col + window.width)
+    with rasterio.open(path, "r+") as file:
+        file.write(values, window=(rows, cols))
+
+
+def add_overviews(path: Path) -> None:
+    """Every fourth pixel, again and again: a GIS draws any view quickly, for 7 % more disk."""
+    with rasterio.open(path, "r+") as file:
+        levels = math.ceil(math.log(max(file.shape) / _WITHOUT_OVERVIEWS, 4))
+        file.build_overviews([4**level for level in range(1, levels + 1)])
 
 
 def _mosaic(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> str:

@@ -3,23 +3,25 @@
 import logging
 import math
 import shutil
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from tussock.errors import InputError
 from tussock.grid import Window
 from tussock.layers.fitting import bands_to_fit, fit_layers
 from tussock.layers.layer import Layer
-from tussock.storage.files import FilePath, check_destination
+from tussock.progress import track
+from tussock.storage.files import FilePath, check_destination, whole_file
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.survey import Scene, Survey
-from tussock.tiling.engine import Chunk, Job, run_jobs
-from tussock.tiling.rasters import RasterOutput
+from tussock.tiling.rasters import RasterOutput, add_overviews, create_plain, fill_plain
+from tussock.tiling.threads import in_threads
 
 _CHUNK_VALUES = 16 * 1024**2
 _SAMPLE_SIDE, _SAMPLE_WINDOWS = 128, 64
@@ -56,25 +58,53 @@ def stack(
 
     titled = _titled(survey, names)
     chosen, titles = fitted_without_labels(survey, tuple(titled)), tuple(titled.values())
-    side = min(1024, max(256, math.isqrt(_CHUNK_VALUES // len(chosen)) // 256 * 256))
-    jobs = [
-        Job(
-            scene.grid,
-            partial(_compute, scene, chosen),
-            {"stack": RasterOutput(file, "float32", math.nan, titles)},
-            side,
-        )
-        for scene, file in zip(survey.scenes, files, strict=True)
-    ]
-    key = fingerprint(survey.fingerprint, chosen, str(output))
-    work = files[0].parent / f".tussock-stack-{key}"
+    work = files[0].parent / f".tussock-stack-{fingerprint(survey.fingerprint, chosen, titles)}"
+    work.mkdir(parents=True, exist_ok=True)
+    rasters = [RasterOutput(file, "float32", math.nan, titles) for file in files]
     try:
-        run_jobs(jobs, work, "Stacking")
+        with FileLock(work / "lock", timeout=0):
+            _write(survey.scenes, chosen, rasters, work)
+    except Timeout:
+        raise InputError(f"Another run is writing this stack in {work.parent}. Wait.") from None
     except InputError:  # after any other interruption, the same command goes on from here
         shutil.rmtree(work, ignore_errors=True)
         raise
     shutil.rmtree(work, ignore_errors=True)
     return StackResult(files, titles, survey.notes)
+
+
+def _write(
+    scenes: Sequence[Scene], layers: Sequence[Layer], rasters: Sequence[RasterOutput], work: Path
+) -> None:
+    """Straight into the final files, since chunk files would double the time and the disk."""
+    side = min(1024, max(256, math.isqrt(_CHUNK_VALUES // len(layers)) // 256 * 256))
+    partials = {scene: work / f"{number}.tif" for number, scene in enumerate(scenes)}
+    chunks = [(scene, window) for scene in scenes for window in scene.grid.window.split(side)]
+    receipt, writing = work / "chunks done", threading.Lock()
+    resumed = all(path.exists() for path in (receipt, *partials.values()))
+    done = int(receipt.read_text()) if resumed else 0
+    if not resumed:
+        receipt.unlink(missing_ok=True)
+        for scene, raster in zip(scenes, rasters, strict=True):
+            create_plain(partials[scene], scene.grid, raster)
+
+    def fill(chunk: tuple[Scene, Window]) -> None:
+        scene, window = chunk
+        values = scene.read(scene.grid.crop(window), layers).values
+        with writing:
+            fill_plain(partials[scene], window, values)
+
+    with track("Stacking", len(chunks) - done) as advance:
+        for count, _ in enumerate(in_threads(fill, chunks[done:]), done + 1):
+            with whole_file(receipt) as partial:
+                partial.write_text(str(count))
+            advance(1)
+    with track("Adding overviews", len(scenes)) as advance:
+        for _ in in_threads(add_overviews, partials.values()):
+            advance(1)
+    for partial, raster in zip(partials.values(), rasters, strict=True):
+        raster.path.parent.mkdir(parents=True, exist_ok=True)
+        partial.replace(raster.path)
 
 
 def _destinations(survey: Survey, output: Path, *, overwrite: bool) -> tuple[Path, ...]:
@@ -123,8 +153,3 @@ def fitted_without_labels(survey: Survey, layers: tuple[Layer, ...]) -> tuple[La
             f"No pixel has data in all of {', '.join(names)}. Give images of the same ground."
         )
     return fit_layers(layers, dict(zip(names, np.concatenate(found, axis=1), strict=True)))
-
-
-def _compute(scene: Scene, layers: Sequence[Layer], window: Window) -> Chunk:
-    values = scene.read(scene.grid.crop(window), layers).values
-    return Chunk() if all(np.isnan(band).all() for band in values) else Chunk({"stack": values})
