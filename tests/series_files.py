@@ -44,7 +44,7 @@ def entry(path, names="", **settings):
 def composite(*entries, **settings):
     """The only series of these inputs, and its values."""
     (series,) = open_series(entries, **settings)
-    with rasterio.open(series.path) as file:
+    with rasterio.open(series.composite()) as file:
         return series, file.read()
 
 

@@ -128,6 +128,17 @@ def test_tiles_read_as_the_whole_mosaic(tmp_path, resolution):
         np.testing.assert_array_equal(pixels_of(inputs, resolution=resolution).values, expected)
 
 
+@pytest.mark.parametrize(
+    ("band", "stored", "expected"), [("thermal", (25, 298.15), 25), ("vv", (0.01, -20), -20)]
+)
+def test_each_scene_is_converted_from_its_own_unit(tmp_path, band, stored, expected):
+    for name, value in zip("abc", (*stored, np.nan), strict=True):
+        write(tmp_path / f"{name}.tif", np.full((4, 4), value, "float32"))
+    survey = open_survey(f"{band}={tmp_path / '{id}.tif'}")
+    found = [scene.read(scene.grid, survey.layers()).values.mean() for scene in survey.scenes]
+    np.testing.assert_allclose(found, [expected, expected, np.nan], atol=1e-3)
+
+
 def test_far_plots_are_not_taken_for_tiles(tmp_path):
     write(tmp_path / "a.tif", noise())
     write(tmp_path / "b.tif", noise(), 1, LEFT + 9000, TOP - 9000)

@@ -9,6 +9,7 @@ import rasterio
 from rasterio.control import GroundControlPoint
 from survey_files import LEFT, TOP, UTM, band_names, noise, pixels_of, reflectance, write
 
+import tussock
 from tussock.errors import InputError
 from tussock.survey.opening import open_survey
 from tussock.survey.rasters import handles, strips
@@ -73,6 +74,23 @@ def test_black_is_shadow_unless_it_is_a_patch_in_a_bordered_image(tmp_path):
     for window in scene.grid.window.split(3):
         found = scene.read(scene.grid.crop(window), survey.layers()).complete
         np.testing.assert_array_equal(found, FLOWN[window.slices_in(scene.grid.window)])
+
+
+@pytest.mark.parametrize(("count", "dtype"), [(3, "uint8"), (5, "uint16")])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_white_border_is_no_data_and_in_no_statistic(tmp_path, count, dtype, turns):
+    flown = np.rot90(np.add.outer(np.arange(64), np.arange(80) // 2) > 30, turns)
+    values = np.where(flown, noise(count, flown.shape, dtype), np.iinfo(dtype).max).astype(dtype)
+    values[:, 40, 40] = np.iinfo(dtype).max  # a glint
+    path = write(tmp_path / "a.tif", values)
+    np.testing.assert_array_equal(pixels_of(path).complete, flown)
+    assert all(band.high < 230 for band in tussock.inspect(path).bands)
+
+
+def test_overexposed_ground_is_no_white_border_even_at_an_edge(tmp_path):
+    values = noise(size=96)
+    values[:, :20, 10:80], values[:, -12:, -12:] = 255, 255
+    assert pixels_of(write(tmp_path / "sand.tif", values)).complete.all()
 
 
 @pytest.mark.parametrize("name", ["chm=", ""])

@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import laspy
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tussock.cli.app import app
 from tussock.errors import InputError
 from tussock.survey.heights import clouds
 from tussock.survey.opening import open_survey
+from tussock.survey.rasters import strips
 
 
 @pytest.fixture
@@ -49,7 +51,12 @@ def test_it_shows_each_band_with_reasons(site):
     assert "[b]1" in text and "NDVI_color.tif: a rendering" in text
 
 
-def test_it_audits_labels_without_gridding_a_cloud(site, tmp_path, monkeypatch):
+@pytest.fixture
+def all_is_large(monkeypatch):
+    monkeypatch.setattr("tussock.workflows.inspect._QUICK_BYTES", 0)
+
+
+def test_it_audits_labels_without_gridding_a_large_cloud(site, tmp_path, monkeypatch, all_is_large):
     monkeypatch.setattr(clouds, "cloud_heights", lambda *_, **__: pytest.fail("gridded"))
     mask = np.full((16, 16), 255, "uint8")
     mask[:2, :3], mask[8:12, :2], mask[0, 12:] = 1, 2, 2
@@ -59,6 +66,57 @@ def test_it_audits_labels_without_gridding_a_cloud(site, tmp_path, monkeypatch):
     assert [one.pixels for one in found.labels.classes] == [6, 8]
     assert found.labels.pixels_without_data == 4
     assert open_survey([site, cloud], layers=["exg"]).sensors == ("rgb",)
+
+
+def test_a_large_striped_mosaic_is_copied_only_when_asked(tmp_path, monkeypatch, all_is_large):
+    monkeypatch.setenv("TUSSOCK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(strips, "_STAYS_DECODED", 0)
+    ground = cv2.GaussianBlur(noise(1, (210, 1110))[0], (0, 0), 1.5)
+    ortho = np.stack([ground[:200, :1100]] * 3)
+    ortho[:, :10, :10] = 0
+    mask = np.full((200, 1100), 255, "uint8")
+    mask[:10, :20], mask[50:60, :20] = 1, 2
+    inputs = [
+        write(tmp_path / "ortho.tif", ortho, blockysize=1, compress="lzw"),
+        write(tmp_path / "nir.tif", ground[:200, 4:1000]),
+    ]
+    labels = write(tmp_path / "labels.tif", mask)
+    quick = tussock.inspect(inputs, labels=labels)
+    assert not (tmp_path / "cache" / "tiled").exists()
+    assert "--prepare" in quick.sensors[1].position and "--prepare" in quick.notes[-1]
+    assert [one.pixels for one in quick.labels.classes] == [200, 200]
+    whole = tussock.inspect(inputs, labels=labels, prepare=True)
+    assert whole.sensors[1].offset_pixels == pytest.approx(4, abs=0.2)
+    assert whole.labels.pixels_without_data >= 100 and "--prepare" not in str(whole.notes)
+
+
+def test_a_cloud_gets_its_offset_and_its_range(tmp_path):
+    ground = cv2.GaussianBlur(noise(1, 170, "float32", 0, 12)[0], (0, 0), 1.5)
+    rows, cols = np.indices((160, 160)).reshape(2, -1)
+    cloud = laspy.create()
+    cloud.header.offsets = [LEFT, TOP, 0]
+    cloud.x, cloud.y = np.tile(LEFT + cols + 0.5, 2), np.tile(TOP - rows - 0.5, 2)
+    cloud.z = np.concatenate([0 * rows, ground[rows, cols + 3]])
+    cloud.classification = np.repeat([2, 5], len(rows))
+    cloud.write(tmp_path / "cloud.las")
+    write(tmp_path / "nir.tif", ground[:160, :160] / 20)
+    text = '[[inputs]]\npath = "nir.tif"\n[[inputs]]\npath = "cloud.las"\ncell_size = 1'
+    found = tussock.inspect(settings_file(tmp_path, text))
+    assert found.sensors[1].offset_metres == pytest.approx(3, abs=0.3)
+    canopy = found.bands[-1]
+    assert [canopy.low, canopy.high] == pytest.approx(np.percentile(ground, [1, 99]), abs=0.1)
+
+
+def test_a_large_series_is_described_without_being_composited(tmp_path, monkeypatch, all_is_large):
+    monkeypatch.setenv("TUSSOCK_CACHE", str(tmp_path / "cache"))
+    for month in range(1, 13):
+        write(tmp_path / f"2021-{month:02}-15.tif", np.full((8, 8), 0.5, "float32"), 10)
+    series = f"ndvi={tmp_path / '{date}.tif'}"
+    quick = tussock.inspect(series)
+    assert (len(quick.layers), quick.sensors[0].files, quick.bands[0].low) == (12, 12, None)
+    assert "2021" in quick.notes[0] and not list((tmp_path / "cache").rglob("*.tif"))
+    assert tussock.inspect(series, prepare=True).bands[0].low == pytest.approx(0.5)
+    assert [layer.name for layer in open_survey(series).layers(["ndvi"])] == list(quick.layers)
 
 
 def test_lidar_goes_before_a_surface_model(site, tmp_path):
@@ -81,6 +139,17 @@ def test_written_settings_give_the_same_survey_after_a_move(site, tmp_path):
     found = pixels_of(moved / "survey.toml")
     np.testing.assert_array_equal(found.values, expected.values)
     assert list(found.valid) == ["may.rgb", "may.thermal"]
+
+
+@pytest.mark.parametrize("name", ["a", "scene_B4", "a_nir", "a_thermal", "a_chm", "a_vv", "NDVI"])
+@pytest.mark.parametrize(("count", "dtype"), [(1, "float32"), (1, "uint16"), (5, "float32")])
+def test_written_settings_change_no_value_unit_or_border(tmp_path, name, count, dtype):
+    values = reflectance(count) if dtype == "float32" else noise(count, 16, dtype, 29_000, 30_000)
+    values[:, :4] = 0
+    path, written = write(tmp_path / f"{name}.tif", values), tmp_path / "survey.toml"
+    tussock.inspect(path, write=written)
+    assert open_survey(written).bands == open_survey(path).bands
+    np.testing.assert_array_equal(pixels_of(written).values, pixels_of(path).values)
 
 
 def test_written_settings_keep_patterns_and_earlier_corrections(tmp_path):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from affine import Affine
@@ -11,9 +12,10 @@ from tussock.errors import InputError
 from tussock.grid import Grid, transformer
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.combining import Selection
-from tussock.survey.parts import Part, Pending
+from tussock.survey.parts import Part
 from tussock.survey.registration.alignment import Alignment, align, align_by_points
 from tussock.survey.settings import Registration
+from tussock.tiling.threads import in_threads
 
 _FOR_MATCHING = ("chm", "red", "nir", "green", "blue")
 _MOST_BANDS = 3
@@ -40,6 +42,7 @@ def find_alignments(
 ) -> dict[str, Alignment]:
     """For each sensor that is in no file of the reference image."""
     found: dict[str, Alignment] = {}
+    fixed, unmatched = [part for part in parts if part.sensors & reference.sensors], []
     for sensors in _rigid_groups(parts):
         if sensors & reference.sensors:
             continue
@@ -59,11 +62,16 @@ def find_alignments(
             alignment = Alignment("Not checked: registration is turned off in survey.toml.")
         elif in_collection and math.prod(grid.shape) < _LEAST_SCENE_PIXELS:
             alignment = Alignment("Not checked: the scenes are too small to match.")
-        elif any(isinstance(part.content, Pending) for part in own):
-            alignment = Alignment("Checked when its heights are computed, on first use.")
+        elif any(part.is_unread for part in (*own, *fixed)):
+            alignment = Alignment("Checked by every run, and here with --prepare.")
         else:
-            alignment = _by_matching([p for p in parts if p.sensors & reference.sensors], own)
+            unmatched.append((sensors, own))
+            continue
         found |= dict.fromkeys(sorted(sensors), alignment)
+    if unmatched:
+        matches = in_threads(partial(_by_matching, fixed), [own for _, own in unmatched])
+        for (sensors, _), alignment in zip(unmatched, matches, strict=True):
+            found |= dict.fromkeys(sorted(sensors), alignment)
     return found
 
 
@@ -72,7 +80,7 @@ def corrected(parts: Sequence[Part], alignments: dict[str, Alignment]) -> list[P
     for part in parts:
         sensor = part.bands[0].sensor
         alignment = alignments.get(sensor)
-        if alignment and alignment.applied and not isinstance(part.content, Pending):
+        if alignment and alignment.applied:
             crs = next(other.grid.crs for other in parts if sensor in other.sensors)
             part = part.relocated(_moved(part.grid, alignment.correction, crs))
         result.append(part)

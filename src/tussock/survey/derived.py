@@ -1,10 +1,11 @@
 """The parts of a scene that are computed: heights, and the composites of time series."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median_high
 
 from rasterio.crs import CRS
 
@@ -25,7 +26,35 @@ from tussock.survey.survey import Band
 _CLOUD_BANDS = ("dtm", "dsm", "chm")
 
 
-def cloud_parts(entries: Sequence[InputFile], images: Sequence[Part]) -> list[Part]:
+def common_cells(scenes: Sequence[Sequence[InputFile]]) -> dict[str, float]:
+    """For each cloud of a collection, the middle of the cells that its scenes would take alone.
+
+    A cell holds its highest point, so the same canopy is higher and smoother in larger cells.
+    """
+    if len(scenes) < 2 or not any(scenes):
+        return {}
+    from tussock.survey.heights.layout import lay_out
+
+    cells: dict[str, list[float]] = defaultdict(list)
+    for entries in scenes:
+        for sensor, files in _by_sensor(entries).items():
+            cells[sensor].append(lay_out([f.path for f in files], _stated_crs(files), None).cell)
+    return {sensor: median_high(found) for sensor, found in cells.items()}
+
+
+def cloud_parts(
+    entries: Sequence[InputFile], images: Sequence[Part], cells: Mapping[str, float]
+) -> list[Part]:
+    """`cells` serve where survey.toml states none."""
+    sets = _by_sensor(entries).items()
+    return [_cloud_part(sensor, files, images, cells.get(sensor)) for sensor, files in sets]
+
+
+def _stated_crs(files: Sequence[InputFile]) -> CRS | None:
+    return next((CRS.from_user_input(file.crs) for file in files if file.crs), None)
+
+
+def _by_sensor(entries: Sequence[InputFile]) -> dict[str, list[InputFile]]:
     """The files of each sensor make one cloud."""
     sets: dict[str, list[InputFile]] = defaultdict(list)
     for entry in entries:
@@ -37,15 +66,17 @@ def cloud_parts(entries: Sequence[InputFile], images: Sequence[Part]) -> list[Pa
         name = None if entry.name in _CLOUD_BANDS else entry.name
         sensor = entry.sensor or name or "height"
         sets[f"{entry.flight}.{sensor}" if entry.flight else sensor].append(entry)
-    return [_cloud_part(sensor, files, images) for sensor, files in sets.items()]
+    return sets
 
 
-def _cloud_part(sensor: str, files: list[InputFile], images: Sequence[Part]) -> Part:
+def _cloud_part(
+    sensor: str, files: list[InputFile], images: Sequence[Part], cell: float | None
+) -> Part:
     from tussock.survey.heights.clouds import cloud_grid  # laspy is slow to import
 
     paths = tuple(file.path for file in files)
-    crs = next((CRS.from_user_input(file.crs) for file in files if file.crs), None)
-    cell = next((file.cell_size for file in files if file.cell_size), None)
+    crs = _stated_crs(files)
+    cell = next((file.cell_size for file in files if file.cell_size), cell)
     grid, notes = cloud_grid(paths, crs=crs, resolution=cell), []
     placed = [image for image in images if image.grid.crs]
     if grid.crs is None and placed:
@@ -144,17 +175,19 @@ def series_parts(
         seasons = settings.seasons or None
         for series in open_series(inputs, within=within, year=settings.year, seasons=seasons):
             sensor = f"{flight}.{series.sensor}" if flight else series.sensor
-            parts.append(
-                Part(
-                    bands=tuple(
-                        Band(f"{sensor}.{own}", sensor, series.unit) for own in series.bands
-                    ),
-                    indices=tuple(range(len(series.bands))),
-                    paths=(series.path,),
-                    key=series.path.name,
-                    content=open_raster(series.path),
-                    notes=tuple(f"{sensor}: {note}" for note in series.notes),
-                    is_series=True,
-                )
+            part = Part(
+                bands=tuple(Band(f"{sensor}.{own}", sensor, series.unit) for own in series.bands),
+                indices=tuple(range(len(series.bands))),
+                paths=series.files,
+                key=series.key,
+                content=Pending(series.grid, partial(_open_composite, series.composite)),
+                notes=tuple(f"{sensor}: {note}" for note in series.notes),
+                is_series=True,
             )
+            # Only what has been computed can be given another image's georeferencing.
+            parts.append(part if series.grid.crs else part.computed())
     return parts
+
+
+def _open_composite(composite: Callable[[], Path]) -> tuple[Source, Sequence[str]]:
+    return open_raster(composite()), ()

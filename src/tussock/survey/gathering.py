@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rasterio.crs import CRS
@@ -60,15 +60,26 @@ def gather(entries: Sequence[InputFile]) -> dict[str | None, Gathered]:
             if (sample := take_sample(header)).spread:
                 break
         for own, found, header in files:
-            own.rasters.append((found, read_as(found.entry, header, sample)))
+            reading = read_as(found.entry, header, sample)
+            own.rasters.append((found, _in_own_unit(reading) if len(files) > 1 else reading))
         reading = files[0][0].rasters[-1][1]
         if reading.is_empty and len(files) < 2 * _LOOKS:
             others = f", nor have the {len(files) - 1} files like it" * (len(files) > 1)
             raise InputError(
-                f"{reading.path} has no valid pixel{others}: all is transparent, black or no "
+                f"{reading.path} has no valid pixel{others}: all is transparent, blank or no "
                 "data. Export it again, or if its nodata value is wrong, state it in survey.toml."
             )
     return gathered
+
+
+def _in_own_unit(reading: Reading) -> Reading:
+    """Files that look alike may still be in kelvin and in Celsius, or in dB and in power."""
+    if reading.entry.unit or not {band.unit for band in reading.bands} & {"celsius", "dB"}:
+        return reading
+    header = reading.source.header
+    sample = replace(take_sample(header), alpha=reading.sample.alpha)
+    own = read_as(reading.entry, header, sample)
+    return own if own.bands == reading.bands else reading
 
 
 def series_input(entry: InputFile) -> SeriesInput:

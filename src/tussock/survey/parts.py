@@ -8,11 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from tussock.arrays import Floats
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
 from tussock.survey.combining import Mosaic, Relocated, Tile
 from tussock.survey.naming import kind_of
+from tussock.survey.rasters.strips import copy_bytes
 from tussock.survey.reading import Reading
+from tussock.survey.resampling import resample
 from tussock.survey.source import Source
 from tussock.survey.survey import Band, pixel_size
 
@@ -40,7 +43,7 @@ class Part:
     @property
     def source(self) -> Source:
         if isinstance(self.content, Pending):
-            raise RuntimeError(f"The heights of {self.paths[0]} have not been computed.")
+            raise RuntimeError(f"The layers of {self.paths[0]} have not been computed.")
         return self.content
 
     @property
@@ -50,6 +53,23 @@ class Part:
     @property
     def is_image(self) -> bool:
         return any(kind_of(band.own_name, band.sensor) != "height" for band in self.bands)
+
+    @property
+    def is_unread(self) -> bool:
+        source = self.content.source if isinstance(self.content, Relocated) else self.content
+        return isinstance(source, Unread)
+
+    @property
+    def cache_bytes(self) -> int:
+        """The most that its heights, composite or tiled copies take in the cache."""
+        if isinstance(self.content, Pending):
+            return 4 * len(self.bands) * math.prod(self.grid.shape)
+        return sum(copy_bytes(reading.source.header) for reading in self.readings)
+
+    @property
+    def bytes_to_prepare(self) -> int:
+        """Of the files that must be read whole before any window of it can be."""
+        return sum(path.stat().st_size for path in self.paths) if self.cache_bytes else 0
 
     def computed(self) -> "Part":
         if not isinstance(self.content, Pending):
@@ -68,10 +88,23 @@ class Part:
 
 @dataclass(frozen=True)
 class Pending:
-    """Heights that take long to make, and are made only when they will be read."""
+    """Layers that take long to make, and are made only when they will be read."""
 
     grid: Grid
     compute: Callable[[], tuple[Source, Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Stands in for a source in `inspect`, with data over all its extent."""
+
+    grid: Grid
+
+    def read(self, grid: Grid, indices: Sequence[int]) -> Floats:
+        def read_window(window: Window) -> Floats:
+            return np.zeros((len(indices), *window.shape), np.float32)
+
+        return resample(read_window, self.grid, grid, len(indices))
 
 
 def grid_key(grid: Grid) -> object:

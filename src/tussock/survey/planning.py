@@ -1,14 +1,20 @@
-"""What each scene is made of and where it lies, before any heights are computed."""
+"""What each scene is made of and where it lies, before heights and composites are computed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tussock.errors import InputError
 from tussock.survey.correcting import check_stated, corrected, find_alignments
-from tussock.survey.derived import canopy_parts, cloud_parts, series_parts, without_outranked
+from tussock.survey.derived import (
+    canopy_parts,
+    cloud_parts,
+    common_cells,
+    series_parts,
+    without_outranked,
+)
 from tussock.survey.exports import Skipped
 from tussock.survey.gathering import Gathered, gather
-from tussock.survey.parts import Part, check_no_clash, check_same_units, raster_parts
+from tussock.survey.parts import Part, Unread, check_no_clash, check_same_units, raster_parts
 from tussock.survey.placing import check_overlap, place, reference_of, working_grid
 from tussock.survey.registration.alignment import Alignment
 from tussock.survey.settings import Settings
@@ -40,6 +46,17 @@ class ScenePlan:
     def computed(self) -> "ScenePlan":
         return replace(self, parts=tuple(part.computed() for part in self.parts))
 
+    def previewed(self, most_bytes: float) -> "ScenePlan":
+        """Computed, but for the sensors that need more bytes than these to be worked through."""
+        slow = {
+            s for part in self.parts if part.bytes_to_prepare > most_bytes for s in part.sensors
+        }
+        parts = (
+            replace(part, content=Unread(part.grid)) if part.sensors & slow else part.computed()
+            for part in self.parts
+        )
+        return replace(self, parts=tuple(parts))
+
     def aligned(self, settings: Settings) -> "ScenePlan":
         found = find_alignments(
             self.parts, self.reference, settings.registration, in_collection=self.id is not None
@@ -61,7 +78,9 @@ class ScenePlan:
 
 
 def plan_scenes(settings: Settings) -> list[ScenePlan]:
-    plans = [_plan(scene, found, settings) for scene, found in gather(settings.inputs).items()]
+    scenes = gather(settings.inputs)
+    cells = common_cells([[cloud.entry for cloud in found.clouds] for found in scenes.values()])
+    plans = [_plan(scene, found, settings, cells) for scene, found in scenes.items()]
     first = plans[0]
     names = {band.name for band in first.bands}
     for plan in plans[1:]:
@@ -76,11 +95,13 @@ def plan_scenes(settings: Settings) -> list[ScenePlan]:
     return plans
 
 
-def _plan(scene: str | None, found: Gathered, settings: Settings) -> ScenePlan:
+def _plan(
+    scene: str | None, found: Gathered, settings: Settings, cells: Mapping[str, float]
+) -> ScenePlan:
     stated = settings.registration
     in_order = sorted(found.rasters, key=lambda pair: (pair[0].origin, pair[1].path))
     rasters = raster_parts([reading for _, reading in in_order])
-    clouds = cloud_parts([cloud.entry for cloud in found.clouds], rasters)
+    clouds = cloud_parts([cloud.entry for cloud in found.clouds], rasters, cells)
     rasters, outranked = without_outranked(rasters, clouds)
     parts = place([*rasters, *clouds], stated.control_points)
 

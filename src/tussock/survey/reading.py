@@ -105,6 +105,7 @@ def _validity(entry: InputFile, header: Header, sample: Sample, namings: list[Na
         alpha=alpha,
         mask=header.has_mask,
         black=undeclared and kinds <= {"spectral", "thermal"},
+        white=header.white if undeclared and kinds == {"spectral"} else None,
     )
 
 

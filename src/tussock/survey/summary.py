@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from tussock.arrays import Floats
 from tussock.grid import Grid
-from tussock.survey.parts import Part, Pending
+from tussock.survey.parts import Part
 from tussock.survey.placing import cover
 from tussock.survey.planning import ScenePlan
-from tussock.survey.rasters.header import read_header
-from tussock.survey.rasters.sample import take_sample
-from tussock.survey.rasters.strips import copy_bytes
 
-# An output's chunks and its final file, with overviews, are on disk together.
+# A map's chunks and its final file, with overviews, are on disk together.
 _WHILE_WRITING = 1 + 4 / 3
 _MAP_BYTES = 3  # class, confidence and novelty
+_STACK_BYTES = 4 * 1.07  # float32, with overviews
+_SAMPLE_SIDE, _SAMPLE_WINDOWS = 128, 24
 
 
 @dataclass(frozen=True)
@@ -104,13 +104,22 @@ def _read_bands(part: Part) -> Iterator[BandFacts]:
 
 
 def _computed_bands(part: Part) -> Iterator[BandFacts]:
-    spread = take_sample(read_header(part.paths[0])).spread if part.is_series else ()
     origin = "composite of a time series" if part.is_series else "computed from heights"
-    for band, index in zip(part.bands, part.indices, strict=True):
-        ends = _known(*spread[index][::2]) if spread else (None, None)
+    sample = np.zeros((len(part.bands), 0)) if part.is_unread else _sample(part)
+    for band, values in zip(part.bands, sample, strict=True):
+        seen = values[~np.isnan(values)]
+        low, high = np.percentile(seen, [1, 99]).tolist() if seen.size else (None, None)
         yield BandFacts(
-            band.name, part.paths[0], None, origin, band.unit, "computed", *ends, "where unseen"
+            band.name, part.paths[0], None, origin, band.unit, "computed", low, high, "where unseen"
         )
+
+
+def _sample(part: Part) -> Floats:
+    """(bands, pixels) of windows from all over."""
+    windows = list(part.grid.window.split(_SAMPLE_SIDE))
+    chosen = np.random.default_rng(0).permutation(len(windows))[:_SAMPLE_WINDOWS]
+    found = (part.source.read(part.grid.crop(windows[place]), part.indices) for place in chosen)
+    return np.hstack([values.reshape(len(part.bands), -1) for values in found])
 
 
 def _known(low: float, high: float) -> tuple[float | None, float | None]:
@@ -146,17 +155,10 @@ def grid_facts(plan: ScenePlan, grids: Sequence[Grid]) -> GridFacts:
 
 
 def disk_facts(plans: Sequence[ScenePlan], pixels: int, layers: int) -> DiskFacts:
-    parts = [part for plan in plans for part in plan.parts]
-    copies = sum(copy_bytes(reading.source.header) for part in parts for reading in part.readings)
-    heights = sum(
-        4 * len(part.bands) * math.prod(part.grid.shape)
-        for part in parts
-        if isinstance(part.content, Pending)
-    )
     return DiskFacts(
         map=round(pixels * _MAP_BYTES * _WHILE_WRITING),
-        stack=round(pixels * layers * 4 * _WHILE_WRITING),
-        cache=copies + heights,
+        stack=round(pixels * layers * _STACK_BYTES),
+        cache=sum(part.cache_bytes for plan in plans for part in plan.parts),
     )
 
 

@@ -162,9 +162,14 @@ class Survey:
             return [BandLayer(name=ending[preferred(name, list(ending), ("ms", "hyper"))])]
         units = {band.name: band.unit for band in self.bands}
         wavelengths = {band.name: band.wavelength for band in self.bands if band.wavelength}
-        if layer := derive_layer(name, names, self.formulas, units, wavelengths):
-            return [layer]
-        if whole := [band for band in self._predictors() if f".{lower}." in f".{band}"]:
+        whole = [band for band in self._predictors() if f".{lower}." in f".{band}"]
+        try:
+            if layer := derive_layer(name, names, self.formulas, units, wavelengths):
+                return [layer]
+        except InputError:  # a series named ndvi needs no red and NIR
+            if not whole or lower in map(str.lower, self.formulas):
+                raise
+        if whole:
             return [BandLayer(name=band) for band in whole]
         raise InputError(
             f"There is no layer {name}: the inputs have {listing(names)}. Use one of those or an "

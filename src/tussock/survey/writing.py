@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from tussock.storage.files import whole_file
+from tussock.survey.naming import NO_EVIDENCE
 from tussock.survey.planning import ScenePlan
 from tussock.survey.reading import Reading
 from tussock.survey.settings import VERSION, InputFile, Settings
@@ -67,7 +68,9 @@ def _spelled_out(origin: int, entry: InputFile, plans: Sequence[ScenePlan]) -> l
 def _stated(entry: InputFile, readings: Sequence[Reading]) -> InputFile:
     """The entry, with whatever holds for all of its files and bands."""
     update: dict[str, Any] = {}
-    if len({_band_list(reading) for reading in readings}) == 1:
+    # A lone band with no name may be heights. Calling it b1 would make it an image's.
+    lone = any([naming.reason for naming in one.namings] == [NO_EVIDENCE] for one in readings)
+    if len({_band_list(reading) for reading in readings}) == 1 and not lone:
         update = {"name": None, "sensor": None, "flight": None, "bands": _band_list(readings[0])}
     encodings = {(e.unit, e.scale, e.offset) for reading in readings for e in reading.encodings}
     if len(encodings) == 1 and (encoding := encodings.pop())[0] != "counts":

@@ -1,7 +1,8 @@
 """Show what was understood of the inputs and labels, before anything is run on them."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +17,6 @@ from tussock.survey import summary
 from tussock.survey.arguments import Inputs, parse_inputs
 from tussock.survey.exports import Skipped
 from tussock.survey.opening import describe_plans, survey_of
-from tussock.survey.parts import Pending
 from tussock.survey.placing import working_grid
 from tussock.survey.planning import ScenePlan, plan_scenes
 from tussock.survey.settings import LabelFile, Settings
@@ -25,6 +25,8 @@ from tussock.survey.writing import write_settings
 
 if TYPE_CHECKING:
     from tussock.labels.opening import LabelInputs
+
+_QUICK_BYTES = 16 * 2**20  # a cloud, series or striped mosaic of this size is ready in seconds
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,13 @@ def inspect(
     class_field: str | None = None,
     classes: FilePath | None = None,
     plot_size: float | None = None,
+    prepare: bool = False,
     overwrite: bool = False,
 ) -> Inspection:
     """Describe the inputs from their headers and a sample of their values, and audit the labels.
 
-    `write` names a survey.toml to write, which spells out what was understood.
+    `write` names a survey.toml to write, which spells out what was understood. Large clouds,
+    series and striped mosaics are read only with `prepare`, which does what a first run would.
     """
     written = None if write is None else Path(write)
     if written:
@@ -68,7 +72,7 @@ def inspect(
     settings = parse_inputs(inputs, resolution)
     try:
         plans = plan_scenes(settings)
-        plans[0] = plans[0].aligned(settings)
+        first = plans[0].previewed(math.inf if prepare else _QUICK_BYTES).aligned(settings)
     except InputError as error:
         if written is None or "survey.toml" not in str(error) or written.exists():
             raise
@@ -76,18 +80,18 @@ def inspect(
         write_settings(written, _with_labels(settings, labels, class_field), [])
         raise InputError(f"{error} {written} now lists the inputs, for you to edit.") from error
 
-    first = plans[0]
     grids = [working_grid(plan.reference, settings.resolution) for plan in plans]
     catalogue = Survey((), first.bands, "", formulas=settings.formulas)
     layers = tuple(layer.name for layer in catalogue.layers())
     indices = _indices(catalogue)
-    audit = None
+    audit, seen = None, [first]
     if labels is not None or settings.labels:
         from tussock.labels.opening import open_labels
 
+        seen += [plan.previewed(math.inf if prepare else 0).aligned(settings) for plan in plans[1:]]
         found = open_labels(
             labels,
-            survey_ground(_readable(plans, settings)),
+            survey_ground(survey_of(seen, first.bands, settings)),
             class_field=class_field,
             classes=classes,
             plot_size=plot_size,
@@ -105,7 +109,7 @@ def inspect(
         layers=layers,
         indices=indices,
         skipped=first.skipped,
-        notes=describe_plans([replace(first, alignments={}, skipped=())]),
+        notes=(*describe_plans([replace(first, alignments={}, skipped=())]), *_unread(seen)),
         labels=audit,
         written=written,
     )
@@ -121,15 +125,13 @@ def _indices(catalogue: Survey) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _readable(plans: list[ScenePlan], settings: Settings) -> Survey:
-    """The survey without the heights that are still to be computed, unless they are all it has."""
-    ready = []
-    for place, plan in enumerate(plans):
-        plan = plan.aligned(settings) if place else plan
-        parts = tuple(part for part in plan.parts if not isinstance(part.content, Pending))
-        pending = isinstance(plan.reference.content, Pending)
-        ready.append(plan.computed() if pending else replace(plan, parts=parts))
-    return survey_of(ready, ready[0].bands, settings)
+def _unread(plans: Sequence[ScenePlan]) -> Iterator[str]:
+    sensors = {s for plan in plans for part in plan.parts if part.is_unread for s in part.sensors}
+    if sensors:
+        yield (
+            f"Not read in full, since that takes long: {', '.join(sorted(sensors))}. Add --prepare "
+            "to see all offsets and ranges, and the labels that lie over no data."
+        )
 
 
 def _with_labels(settings: Settings, labels: object, class_field: str | None) -> Settings:

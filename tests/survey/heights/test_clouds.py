@@ -15,6 +15,7 @@ from tussock.simulation.grassland import simulate_grassland
 from tussock.survey.heights import clouds, points
 from tussock.survey.heights.interpolation import add_points, interpolate
 from tussock.survey.heights.tiles import TILE
+from tussock.survey.opening import open_survey
 
 FOOT = 1200 / 3937
 
@@ -245,6 +246,14 @@ def test_misleading_headers_change_nothing(write_cloud, heights_of, fault):
     assert found.cell == 0.5
     assert np.isfinite(found.chm[(found.x > 0) & (found.y > 0)]).sum() == 60 * 60
     assert (found.chm > 1).sum() == pytest.approx(64, abs=2)
+
+
+def test_the_scenes_of_a_collection_share_one_cell(write_cloud, tmp_path):
+    for name, density in (("dense", 90), ("middling", 16), ("sparse", 1)):
+        x, y = scatter(12, 12, density)
+        write_cloud(x, y, 0 * x, 2, name=f"{name}.las")
+    scenes = open_survey(tmp_path / "{id}.las").scenes
+    assert [scene.grid.resolution for scene in scenes] == pytest.approx([0.5] * 3, rel=1e-3)
 
 
 def test_heights_are_computed_once_for_each_state_of_the_files(write_cloud, heights_of):

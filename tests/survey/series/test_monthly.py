@@ -188,9 +188,10 @@ def test_windows_and_clipping_do_not_change_values(tmp_path, monkeypatch):
 def test_it_is_computed_once_and_again_when_a_file_changes(tmp_path):
     ndvi = entry(write_year(tmp_path), "ndvi")
     first, _ = composite(ndvi)
-    written = first.path.stat().st_mtime_ns
-    assert composite(ndvi)[0] == first
-    assert first.path.stat().st_mtime_ns == written
+    written = first.composite().stat().st_mtime_ns
+    again = composite(ndvi)[0]
+    assert (again.composite(), again.notes) == (first.composite(), first.notes)
+    assert first.composite().stat().st_mtime_ns == written
     write_year(tmp_path, value=lambda month: flat(0.1))
     assert_curve(composite(ndvi)[1], np.full(12, 0.1))
 

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 Write = Annotated[
     Path | None, typer.Option(metavar="TOML", help="Write what was understood, for you to edit.")
 ]
+Prepare = Annotated[
+    bool,
+    typer.Option("--prepare", help="Also work through large clouds, series and striped mosaics."),
+]
 _MOST_SKIPPED = 30
 
 
@@ -25,6 +29,7 @@ def command(
     class_field: options.ClassField = None,
     classes: options.Classes = None,
     plot_size: options.PlotSize = None,
+    prepare: Prepare = False,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -41,6 +46,7 @@ def command(
             class_field=class_field,
             classes=classes,
             plot_size=plot_size,
+            prepare=prepare,
             overwrite=overwrite,
         ),
         _show,

@@ -48,6 +48,12 @@ class Header:
         return self.file.path
 
     @property
+    def white(self) -> int | None:
+        """The value of every band in a white background, if the file can have one."""
+        coloured = self.dtype in ("uint8", "uint16") and len(self.bands) >= 3
+        return int(np.iinfo(self.dtype).max) if coloured else None
+
+    @property
     def pixel_bytes(self) -> int:
         return len(self.bands) * np.dtype(self.dtype).itemsize
 

@@ -21,7 +21,7 @@ class Sample:
     alpha: int | None
     """The band that holds transparency, whatever its tag says."""
     spread: tuple[tuple[float, float, float], ...]
-    """Each band's 1st, 50th and 99th percentile as stored; empty if all is zero or no data."""
+    """Each band's 1st, 50th and 99th percentile as stored; empty if all is blank or no data."""
     only_zeros: bool = False
 
 
@@ -31,6 +31,8 @@ def take_sample(header: Header) -> Sample:
     found: list[Array] = []
     for seen, values in enumerate(_pieces(header)):
         keep = np.asarray(values.any(axis=0))
+        if header.white:
+            keep &= values.min(axis=0) < header.white
         if (missing := rule.missing(values)) is not None:
             missing = np.asarray(np.atleast_2d(missing).all(axis=0))
             keep &= ~missing

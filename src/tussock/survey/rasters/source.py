@@ -18,6 +18,8 @@ from tussock.survey.rasters.validity import PATCH, Validity, either, patches
 from tussock.survey.resampling import resample
 from tussock.survey.units import Conversion
 
+_WHITE_RUN = 32
+
 
 @dataclass(frozen=True)
 class RasterSource:
@@ -52,7 +54,9 @@ class RasterSource:
             with borrowed(tiled(self.header)) as dataset:
                 missing = either(missing, dataset.read_masks(1, window=_in_file(window)) == 0)
         if rule.black and not stored[0].all() and self.has_black_border:
-            missing = either(missing, self._black(window))
+            missing = either(missing, self._patches_of(0, window))
+        if rule.white and stored[0].max() == rule.white and self.has_white_border:
+            missing = either(missing, self._patches_of(rule.white, window))
         with np.errstate(over="ignore"):
             values = stored.astype(np.float32, copy=False)
         if missing is not None and missing.any():
@@ -67,10 +71,12 @@ class RasterSource:
     def _data_bands(self) -> list[int]:
         return [index for index in range(len(self.header.bands)) if index != self.validity.alpha]
 
-    def _black(self, window: Window) -> Mask:
+    def _filled_with(self, value: int | None, window: Window) -> Mask:
+        return np.asarray((self._stored(self._data_bands, window) == value).all(axis=0))
+
+    def _patches_of(self, value: int, window: Window) -> Mask:
         around = window.padded(PATCH - 1).intersection(self.grid.window) or window
-        black = np.asarray(~self._stored(self._data_bands, around).any(axis=0))
-        return patches(black)[window.slices_in(around)]
+        return patches(self._filled_with(value, around))[window.slices_in(around)]
 
     @cached_property
     def has_black_border(self) -> bool:
@@ -83,10 +89,21 @@ class RasterSource:
             Window(0, width - 1, height, 1),
         )
         for edge in edges:
-            black = ~self._stored(self._data_bands, edge).any(axis=0).ravel()
+            black = self._filled_with(0, edge).ravel()
             if (np.convolve(black, np.ones(2 * PATCH)) == 2 * PATCH).any():
                 return True
         return False
+
+    @cached_property
+    def has_white_border(self) -> bool:
+        """Overexposed sand or snow may touch an edge too, but a border always takes a corner."""
+        height, width = self.grid.shape
+        down, across = min(_WHITE_RUN, height), min(_WHITE_RUN, width)
+        runs = [
+            *(Window(r, c, 1, across) for r in (0, height - 1) for c in (0, width - across)),
+            *(Window(r, c, down, 1) for r in (0, height - down) for c in (0, width - 1)),
+        ]
+        return any(self._filled_with(self.validity.white, run).all() for run in runs)
 
 
 def open_raster(path: FilePath) -> RasterSource:

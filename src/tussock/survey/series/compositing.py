@@ -1,7 +1,7 @@
 """Turning the dates of a series into its layers, window by window."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +34,7 @@ class Recipe:
         return [name + period.suffix for period in self.periods for name in self.quantities]
 
 
-def write_composite(
-    recipe: Recipe, reader: ImageReader, path: Path, tags: Mapping[str, str]
-) -> None:
+def write_composite(recipe: Recipe, reader: ImageReader, path: Path) -> None:
     grid = reader.grid
     windows = list(_windows(recipe, grid.window))
     with (
@@ -62,7 +60,6 @@ def write_composite(
         track("Compositing the time series", len(windows)) as advance,
     ):
         output.descriptions = recipe.layers
-        output.update_tags(**tags)
         for window in windows:
             rows, cols = window.slices_in(grid.window)
             place = (rows.start, rows.stop), (cols.start, cols.stop)

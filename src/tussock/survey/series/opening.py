@@ -2,16 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 from tussock.errors import InputError
 from tussock.grid import Grid
 from tussock.storage.cache import cached_file
 from tussock.storage.fingerprint import fingerprint
-from tussock.survey.rasters.handles import RasterFile, borrowed
 from tussock.survey.series import periods as calendar
 from tussock.survey.series.clouds import settle_masks, with_masks
 from tussock.survey.series.compositing import Recipe, write_composite
@@ -27,17 +26,6 @@ _UNITS = {"ndvi": "index", "radar": "dB", "ms": "reflectance", "other": "counts"
 
 
 @dataclass(frozen=True)
-class Series:
-    sensor: str
-    bands: tuple[str, ...]
-    unit: str
-    path: Path
-    """A float32 GeoTIFF in working units, named by a fingerprint of all that made it."""
-    notes: tuple[str, ...]
-    year: int
-
-
-@dataclass(frozen=True)
 class _Request:
     kind: str
     images: Sequence[Image]
@@ -47,6 +35,21 @@ class _Request:
     seasons: Seasons | None
 
 
+@dataclass(frozen=True)
+class Series:
+    sensor: str
+    bands: tuple[str, ...]
+    unit: str
+    notes: tuple[str, ...]
+    year: int
+    grid: Grid
+    files: tuple[Path, ...]
+    key: str
+    """A fingerprint of all that makes its layers."""
+    composite: Callable[[], Path]
+    """Gives a float32 GeoTIFF in working units, which the first call computes."""
+
+
 def open_series(
     entries: Sequence[SeriesInput],
     *,
@@ -54,7 +57,7 @@ def open_series(
     year: int | None = None,
     seasons: Seasons | None = None,
 ) -> tuple[Series, ...]:
-    """The series of one scene, composited over `within` only if that is given.
+    """The series of one scene, to be composited over `within` only if that is given.
 
     `year` defaults to the one with most clear months, which all the series then share.
     `seasons` gives the months of each radar layer, in place of winter and summer.
@@ -63,12 +66,32 @@ def open_series(
     for (kind, sensor), images in _grouped(list_images(entries)).items():
         grid = common_grid(images, within)
         request = _Request(kind, images, grid, year, opened[0].year if opened else None, seasons)
-        path = cached_file(f"series/{fingerprint(request)}.tif", partial(_build, request))
-        with borrowed(RasterFile.at(path)) as dataset:
-            bands, tags = dataset.descriptions, dataset.tags()
-        notes = tuple(json.loads(tags["notes"]))
-        opened.append(Series(sensor, bands, _UNITS[kind], path, notes, int(tags["year"])))
+        opened.append(_series(sensor, request))
     return tuple(opened)
+
+
+def _series(sensor: str, request: _Request) -> Series:
+    key, planned = fingerprint(request), cache(lambda: _plan(request))
+
+    def describe(path: Path) -> None:
+        recipe, notes, year = planned()
+        path.write_text(json.dumps([recipe.layers, notes, year]), encoding="utf-8")
+
+    def build(path: Path) -> None:
+        write_composite(planned()[0], ImageReader(request.grid), path)
+
+    bands, notes, year = json.loads(cached_file(f"series/{key}.json", describe).read_bytes())
+    return Series(
+        sensor=sensor,
+        bands=tuple(bands),
+        unit=_UNITS[request.kind],
+        notes=tuple(notes),
+        year=year,
+        grid=request.grid,
+        files=tuple(dict.fromkeys(image.path for image in request.images)),
+        key=key,
+        composite=lambda: cached_file(f"series/{key}.tif", build),
+    )
 
 
 def _grouped(images: Sequence[Image]) -> dict[tuple[str, str], list[Image]]:
@@ -100,9 +123,9 @@ def _grouped(images: Sequence[Image]) -> dict[tuple[str, str], list[Image]]:
     return masked
 
 
-def _build(request: _Request, path: Path) -> None:
-    reader = ImageReader(request.grid)
-    sampler = Sampler(reader, request.images)
+def _plan(request: _Request) -> tuple[Recipe, list[str], int]:
+    """How to composite the series, the notes on that, and the year: all from a sample."""
+    sampler = Sampler(ImageReader(request.grid), request.images)
     images, notes = settle_masks(_one_source_of_ndvi(request.images), sampler)
     images, unit_notes = settle_units(images, sampler)
     views = calendar.clear_views(images, sampler)
@@ -124,9 +147,8 @@ def _build(request: _Request, path: Path) -> None:
     summary = f"{len(days)} dates from {days[0]} to {days[-1]}; the year mapped is {year}."
     if len(days) == 1:
         summary = f"One date, {days[0]}."
-    told = json.dumps([summary, *notes, *unit_notes, *period_notes])
     recipe = Recipe(tuple(images), quantities, tuple(periods), smooth)
-    write_composite(recipe, reader, path, {"notes": told, "year": str(year)})
+    return recipe, [summary, *notes, *unit_notes, *period_notes], year
 
 
 def _one_source_of_ndvi(images: Sequence[Image]) -> Sequence[Image]:
