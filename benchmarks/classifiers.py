@@ -45,13 +45,13 @@ def compare(name: str, folder: Path, values: np.ndarray, truth: np.ndarray, side
     (estimator, rows), model = PEERS[name], load_model(folder / "template.tussock")
     scaling = model.predictor.classifier.scaling
     chosen = np.random.default_rng(0).choice(truth.size, TRAINING_PIXELS, replace=False)
-    estimator.fit(scaling.apply(values.reshape(len(values), -1)[:, chosen]).T, truth.flat[chosen])
+    estimator.fit(scaling.apply(values.reshape(len(values), -1)[:, chosen].T), truth.flat[chosen])
     classifier = Classifier.of(name, estimator, scaling, len(model.card.classes))
     path = folder / f"{name}.tussock"
     save_model(replace(model, predictor=replace(model.predictor, classifier=classifier)), path)
 
     def theirs(part: np.ndarray) -> np.ndarray:
-        scaled = scaling.apply(part.reshape(len(part), -1)).T
+        scaled = scaling.apply(part.reshape(len(part), -1).T)
         return estimator.predict(np.ascontiguousarray(scaled)).reshape(part.shape[1:])
 
     def ours(part: np.ndarray) -> np.ndarray:

@@ -23,9 +23,10 @@ from sklearn.svm import SVC
 
 from benchmarks.measure import TUSSOCK, measure, peer_python, report
 from tussock.arrays import Array
+from tussock.selection.names import CLASSIFIERS
 from tussock.selection.relieff import ReliefF
 from tussock.selection.search import Choice, Ranking, Search
-from tussock.selection.tuning import CLASSIFIERS, GRIDS, Tuned
+from tussock.selection.tuning import GRIDS, Tuned
 
 SOURCES = ["rgb"] * 22 + ["ms"] * 24
 

@@ -13,8 +13,9 @@ from sklearn.svm import SVC
 
 from tussock.errors import InputError
 from tussock.selection.folds import deal, make_folds
+from tussock.selection.names import CLASSIFIERS
 from tussock.selection.search import search_scheme
-from tussock.selection.tuning import CLASSIFIERS, GRIDS, Tuner
+from tussock.selection.tuning import GRIDS, Tuner
 
 PEERS = {
     "svm": SVC(),
@@ -58,7 +59,7 @@ def test_a_searched_scheme_predicts_new_rows(scheme, classifier):
     )
     assert np.mean(fitted.predict(features[1::2]) == target[1::2]) > 0.75
     chosen = features[::2][:, fitted.columns]
-    assert fitted.scaling.medians == pytest.approx(np.nanmedian(chosen, axis=0))
+    assert fitted.scaling.fill == pytest.approx(np.nanmedian(chosen, axis=0))
 
 
 def test_a_deadline_that_has_passed_still_gives_a_model():

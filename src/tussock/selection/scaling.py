@@ -9,9 +9,11 @@ from tussock.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    medians: Array
-    means: Array
-    scales: Array
+    """For each column, what stands in for a missing value, and its centre and spread."""
+
+    fill: Array
+    centre: Array
+    spread: Array
 
     @classmethod
     def of(cls, features: Array) -> "Scaling":
@@ -25,7 +27,11 @@ class Scaling:
         return cls(medians, means, np.where(varies, filled.std(axis=0), 1.0))
 
     def impute(self, features: Array) -> Array:
-        return np.where(np.isfinite(features), features, self.medians)
+        return np.where(np.isfinite(features), features, self.fill)
 
     def apply(self, features: Array) -> Array:
-        return (self.impute(features) - self.means) / self.scales
+        """From (rows, columns) to finite float64."""
+        filled = self.impute(features)
+        filled -= self.centre
+        filled /= self.spread
+        return filled

@@ -11,16 +11,15 @@ from tussock.errors import InputError
 from tussock.selection.fitted import FittedScheme, refit
 from tussock.selection.folds import Fold, make_folds
 from tussock.selection.mrmr import MRMR
+from tussock.selection.names import CLASSIFIERS, MAX_FEATURES
 from tussock.selection.relieff import ReliefF
 from tussock.selection.scaling import Scaling
 from tussock.selection.selector import RankingSelector, first_best
 from tussock.selection.spa import SPA
-from tussock.selection.tuning import CLASSIFIERS, Tuned, Tuner
+from tussock.selection.tuning import Tuned, Tuner
 from tussock.selection.two_stage import TwoStage
 
 SELECTORS = {"spa": SPA, "mrmr": MRMR, "relieff": ReliefF}
-SCHEMES = ("direct", *(f"{stages}-{name}" for stages in ("os", "ts") for name in SELECTORS))
-MAX_FEATURES = 20
 MIN_CANDIDATES = 10
 """The thresholds were set on one data set, and on others may pass a single feature."""
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from tussock.arrays import Array
 from tussock.progress import Advance
-from tussock.selection.search import SCHEMES, Choice, Search
+from tussock.selection.names import CLASSIFIERS, SCHEMES
+from tussock.selection.search import Choice, Search
 from tussock.selection.selector import first_best
-from tussock.selection.tuning import CLASSIFIERS, Tuned
+from tussock.selection.tuning import Tuned
 
 THRESHOLD_FACTORS = (0.8, 0.9, 1.0, 1.1, 1.2)
 

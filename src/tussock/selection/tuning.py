@@ -1,6 +1,5 @@
 """Cross-validation of the classifiers' grids on any set of columns of the training rows."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,8 +10,10 @@ from threadpoolctl import ThreadpoolController
 from tussock.arrays import Array
 from tussock.selection.folds import Fold
 from tussock.selection.grids import knn, logistic, svm
+from tussock.selection.names import CLASSIFIERS
 from tussock.selection.scaling import Scaling
 from tussock.selection.selector import first_best
+from tussock.tiling.threads import thread_count
 
 Settings = dict[str, float | str]
 
@@ -21,10 +22,8 @@ GRIDS: dict[str, list[Settings]] = {
     "knn": [{"n_neighbors": count} for count in knn.NEIGHBOURS],
     "lr": [{"C": cost} for cost in logistic.COSTS],
 }
-CLASSIFIERS = tuple(GRIDS)
 MOST_ROWS = 3000
 """Kernels grow with the square of the rows, so a fold keeps this many on each side at most."""
-_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Tuner:
     ) -> list[dict[str, Array]]:
         """For each set of columns, the mean accuracy over the folds of every setting."""
         keys = [(tuple(sorted(columns)), tuple(classifiers)) for columns in sets]
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        pool = ThreadPoolExecutor(thread_count())
         try:
             with self._libraries.limit(limits=1, user_api="blas"):
                 tasks = {

@@ -17,7 +17,8 @@ from tussock.errors import InputError
 from tussock.labels.holdout import Holdout, parse_holdout
 from tussock.progress import track
 from tussock.report.selection import write_selection_report
-from tussock.selection.search import MAX_FEATURES, threshold_note
+from tussock.selection.names import MAX_FEATURES
+from tussock.selection.search import threshold_note
 from tussock.selection.trial import Trial, study_schemes
 from tussock.selection.tuning import MOST_ROWS
 from tussock.storage.files import FilePath

@@ -7,7 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from tussock.models.classifiers.classifier import Classifier, Scaling
+from tussock.models.classifiers.classifier import Classifier
+from tussock.selection.scaling import Scaling
 
 ESTIMATORS = {
     "forest": lambda: RandomForestClassifier(12, min_samples_leaf=2, random_state=0),

@@ -12,9 +12,9 @@ from tussock.arrays import Array, Mask
 from tussock.labels.sampling import sample_pixels
 from tussock.learning.fitted_layers import LayerSettings, fitted_layers
 from tussock.learning.method import Fit, Task
-from tussock.models.classifiers.classifier import Classifier, Scaling
+from tussock.models.classifiers.classifier import Classifier
 from tussock.models.classifiers.pixels import PixelPredictor
-from tussock.selection.scaling import Scaling as Standardisation
+from tussock.selection.scaling import Scaling
 from tussock.tiling.threads import thread_count
 
 # An SVM and KNN map more slowly the more pixels they learned from.
@@ -76,7 +76,7 @@ class PixelMethod:
             kept: Mask = ranks < class_quotas(task.labels.class_pixels, count)[classes]
             scaling = self._scaling(values[kept])
             estimator = _estimator(settings, int(kept.sum()), task.seed)
-            estimator.fit(scaling.apply(values[kept].T).T, classes[kept])
+            estimator.fit(scaling.apply(values[kept]), classes[kept])
             growth = self._affordable_growth(time.monotonic() - started, task.budget.seconds_left)
             if count == wanted or growth < 1.3:
                 break
@@ -88,10 +88,10 @@ class PixelMethod:
         return Fit(PixelPredictor(layers, classifier), notes=tuple(notes))
 
     def _scaling(self, values: Array) -> Scaling:
-        fitted = Standardisation.of(values)
+        fitted = Scaling.of(values)
         if self.name == "forest":  # trees need none, and so see the values unrounded
-            return Scaling(fitted.medians, np.zeros_like(fitted.means), np.ones_like(fitted.scales))
-        return Scaling(fitted.medians, fitted.means, fitted.scales)
+            return Scaling(fitted.fill, np.zeros_like(fitted.centre), np.ones_like(fitted.spread))
+        return fitted
 
     def _affordable_growth(self, seconds: float, seconds_left: float | None) -> float:
         """By how many times the sample can grow for its fit to take 70 % of the time left."""

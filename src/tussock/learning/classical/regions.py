@@ -15,8 +15,9 @@ from tussock.layers.layer import Layer, TextureLayer
 from tussock.learning.classical.table import RegionTable, bands_by_sensor, pixel_ratio, region_table
 from tussock.learning.fitted_layers import LayerSettings
 from tussock.learning.method import Fit, Task
-from tussock.models.classifiers.classifier import Classifier, Scaling
+from tussock.models.classifiers.classifier import Classifier
 from tussock.models.classifiers.regions import RegionPredictor, View
+from tussock.selection.names import MAX_FEATURES
 from tussock.survey.survey import Scene, Survey
 
 # Mapping slows with the window's side, and a mean or a texture has long settled by this one.
@@ -24,7 +25,7 @@ _LARGEST_WINDOW = 255
 
 
 class RegionSettings(LayerSettings, frozen=True):
-    max_features: int = pydantic.Field(20, ge=1)
+    max_features: int = pydantic.Field(MAX_FEATURES, ge=1)
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,8 @@ class RegionMethod:
             View(sensor=sensor, bands=tuple(bands), ratio=ratios[sensor], window=windows[sensor])
             for sensor, bands in bands_by_sensor(survey, features).items()
         )
-        scaling = Scaling(fitted.scaling.medians, fitted.scaling.means, fitted.scaling.scales)
         classes = len(task.labels.classes)
-        classifier = Classifier.of(self.classifier, fitted.estimator, scaling, classes)
+        classifier = Classifier.of(self.classifier, fitted.estimator, fitted.scaling, classes)
         chosen = ", ".join(f"{key} = {value:.3g}" for key, value in fitted.settings.items())
         sides = " and ".join(f"{view.window} pixels of {view.sensor}" for view in views)
         notes = (

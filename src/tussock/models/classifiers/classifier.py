@@ -10,6 +10,7 @@ import pydantic
 
 from tussock.arrays import Array, Floats, Mask
 from tussock.models.classifiers.rule import Rule, checked, require
+from tussock.selection.scaling import Scaling
 
 # Loaded by name, because three of them import numba, which a network's map does not need.
 _RULES = {
@@ -28,22 +29,6 @@ def rule_type(name: str) -> type[Rule]:
 class StoredClassifier(pydantic.BaseModel, frozen=True):
     rule: Literal["forest", "svm", "knn", "lr"]
     class_count: int = pydantic.Field(ge=1, le=65535)
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """For each feature, what stands in for a missing value, and its centre and spread."""
-
-    fill: Array
-    centre: Array
-    spread: Array
-
-    def apply(self, values: Array) -> Array:
-        """From (features, n) to finite float64."""
-        filled = np.where(np.isfinite(values), values, self.fill[:, None])
-        filled -= self.centre[:, None]
-        filled /= self.spread[:, None]
-        return filled
 
 
 @dataclass(frozen=True)
@@ -67,7 +52,8 @@ class Classifier:
         result[:, ~wanted.ravel()] = 1 / self.class_count
         for start in range(0, len(places), _BLOCK):
             block = places[start : start + _BLOCK]
-            found = _led_by(*self.rule.decide(self.scaling.apply(values.take(block, axis=1))))
+            scaled = self.scaling.apply(values.take(block, axis=1).T).T
+            found = _led_by(*self.rule.decide(scaled))
             for index, row in zip(self.classes, found, strict=True):
                 result[index, block] = row
         return result.reshape(self.class_count, *wanted.shape)

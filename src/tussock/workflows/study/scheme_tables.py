@@ -7,8 +7,8 @@ import pandas as pd
 
 from tussock.arrays import Array
 from tussock.assessment.paired import holm, mcnemar, paired_bootstrap, unit_counts
+from tussock.selection.names import CLASSIFIERS
 from tussock.selection.trial import Scheme, Trial
-from tussock.selection.tuning import CLASSIFIERS
 from tussock.workflows.study.columns import feature_kind
 from tussock.workflows.study.runs import Run
 from tussock.workflows.study.samples import Samples
