@@ -53,7 +53,7 @@ def predict_window(
     inner = window.slices_in(context)
     masks = [mask[inner] for mask in covered]
     valid = np.logical_and.reduce(masks)
-    partly = np.count_nonzero(np.logical_or.reduce(masks)) - np.count_nonzero(valid)
+    partly = int(np.count_nonzero(np.logical_or.reduce(masks)) - np.count_nonzero(valid))
     if not valid.any():
         return Prediction({}, valid, partly)
     outputs: Tile

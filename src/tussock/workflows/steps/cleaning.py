@@ -43,7 +43,7 @@ class CleanChunk:
         changed = after != before
         confidence[:, changed] = 0  # the model did not choose these classes
         arrays = {"map": ids[after][None], "confidence": confidence}
-        return Chunk(arrays, {"changed": np.count_nonzero(changed)})
+        return Chunk(arrays, {"changed": int(np.count_nonzero(changed))})
 
 
 def mapping_units(survey: Survey, min_area: float | None) -> list[int] | None:

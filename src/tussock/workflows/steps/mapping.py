@@ -57,7 +57,7 @@ class MapChunk:
             index, probability = decide(arrays.pop(PROBABILITIES))
             arrays["map"] = np.array(self.class_ids, self.outputs["map"].dtype).take(index)[None]
             arrays["confidence"] = (probability * 100 + 0.5).astype(np.uint8)[None]
-        mapped = np.count_nonzero(found.valid)
+        mapped = int(np.count_nonzero(found.valid))
         if mapped < found.valid.size:
             for name, values in arrays.items():
                 np.copyto(values, self.outputs[name].nodata, "unsafe", ~found.valid)

@@ -83,7 +83,8 @@ def prepare_site(
     notes = (*survey_notes(survey), *found.notes)
     announce(notes)
     _require_two_classes(found, labels)
-    sources = (*survey.files, *label_paths, *paths_in(inputs), *paths_in(label_options.classes))
+    named = map(Path, [*paths_in(inputs), *paths_in(label_options.classes)])
+    sources = (*survey.files, *label_paths, *named)
     if _is_rule(holdout):
         return Site(survey, plan_split(found, holdout, seed), notes, sources)
     test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
