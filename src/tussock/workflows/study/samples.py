@@ -84,7 +84,13 @@ def read_samples(
     notes += _class_notes(classes[keep & ~given_test], class_names)
     notes += _value_notes(features[keep], names)
     points = _numbers(frame[list(places[:2])], nodata)[keep]
-    located = bool(places) and np.isfinite(points).all(axis=1).any()
+    unplaced = np.isnan(points).any(axis=1)
+    located = bool(places) and not unplaced.all()
+    if located and unplaced.any():
+        notes.append(
+            f"{unplaced.sum()} of the rows lack {' or '.join(places[:2])}, so their distance "
+            "from the other rows is not known, and no buffer applies to them."
+        )
     return Samples(
         table=title,
         names=tuple(names),
@@ -111,8 +117,10 @@ def _open(table: Table, title: str) -> tuple[str, pd.DataFrame]:
 
 
 def _text(cells: pd.Series) -> pd.Series:
-    """Whole numbers lose the `.0` that a blank cell elsewhere gives them."""
-    text = cells.astype("string").fillna("").str.strip()
+    """Spaces become plain and single. Whole numbers lose the `.0` that a blank cell gives them."""
+    text = (
+        cells.astype("string").fillna("").str.replace("[\\s\u00a0]+", " ", regex=True).str.strip()
+    )
     return text.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
 
 
@@ -130,6 +138,8 @@ def _labelled(
 ) -> pd.DataFrame:
     frame = frame.assign(**{target: _text(frame[target])})
     blank = frame[target].isin(["", "NA", *(f"{value:.15g}" for value in nodata)])
+    if blank.all():
+        raise InputError(f"{title} has no values in {target}. Give --target the column of classes.")
     if blank.any():
         notes.append(f"Left out {blank.sum()} of the rows of {title}, which have no {target}.")
     return frame[~blank]

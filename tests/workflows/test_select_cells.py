@@ -1,0 +1,30 @@
+"""Single cells of a table that are not as the others."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tussock.errors import InputError
+from tussock.workflows.study.samples import read_samples
+
+
+def read(**changes):
+    values = np.random.default_rng(0).normal(size=(20, 3))
+    frame = pd.DataFrame(values, columns=["x", "y", "ndvi"])
+    frame = frame.assign(cover=["dry heath", "sand"] * 10).assign(**changes)
+    return read_samples(frame, None, target="cover", group=None, patterns=[], nodata=[])
+
+
+def test_the_kind_of_space_does_not_split_a_class():
+    samples = read(cover=["dry heath", "dry\u00a0heath", "dry  heath ", "sand"] * 5)
+    assert samples.class_names == ("dry heath", "sand")
+
+
+def test_an_empty_target_is_named():
+    with pytest.raises(InputError, match="no values in cover"):
+        read(cover="")
+
+
+def test_rows_without_coordinates_are_counted():
+    assert not read().notes
+    assert "2 of the rows lack x or y" in read(x=[np.nan, np.nan, *range(18)]).notes[0]
