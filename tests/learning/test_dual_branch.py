@@ -111,7 +111,7 @@ def test_only_radar_is_clipped(task):
         assert (low, high) == (2, 98) if "radar" in layer.name else low < 0 < 100 < high
 
 
-@pytest.mark.parametrize("name", ["unet", "swinunet", "unet-transposed"])
+@pytest.mark.parametrize("name", ["unet", "swinunet"])
 def test_a_baseline_reads_only_the_fine_sensor(task, name):
     (group,) = design_of(name, replace(task, layers=("radar", "rgb"))).groups
     assert [layer.name for layer in group.layers] == ["rgb.red", "rgb.green", "rgb.blue"]

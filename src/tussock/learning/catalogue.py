@@ -34,6 +34,7 @@ SEGMENTERS = _names(("unetpp", "deeplabv3plus", "pspnet", "fpn"), ("", "se", "ec
 _BACKBONES = ("unet", "swinunet")
 _FUSED = _names(_BACKBONES, ("concat", "gmu", "se"))
 DUAL_BRANCH = (*_BACKBONES, *_FUSED)
+WETLAND = ("afdfnet", "unet-transposed", "deeplabv3", "segformer", "transunet", "dlinknet", "mcca")
 _GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
 FAMILIES = (
     Family("neural.compact", ("auto", "compact"), "small pretrained network for a CPU", timed=True),
@@ -58,7 +59,7 @@ FAMILIES = (
     ),
     Family(
         "neural.dual.segmenting",
-        (*_BACKBONES, "unet-transposed"),
+        _BACKBONES,
         "U-Net or Swin-UNet from random weights",
         "any; it reads only the finest sensor",
     ),
@@ -67,6 +68,18 @@ FAMILIES = (
         _FUSED,
         "the same, with a second branch for coarse sensors on their own grid",
         "two or more; rgb, ndvi and radar in the paper",
+    ),
+    Family(
+        "neural.wetland",
+        ("afdfnet", "deeplabv3", "dlinknet", "mcca"),
+        "AFDFNet, or a network that it is compared with, on a pretrained ResNet",
+        "any; rgb in the paper",
+    ),
+    Family(
+        "neural.wetland",
+        ("unet-transposed", "segformer", "transunet"),
+        "compared with AFDFNet; no pretrained weights",
+        "any; rgb in the paper",
     ),
 )
 

@@ -4,12 +4,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+def normed(conv: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+    return nn.Sequential(conv, nn.BatchNorm2d(conv.out_channels), nn.ReLU(inplace=True))
+
+
 def conv_norm_relu(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+    return normed(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False))
+
+
+def resized(features: Tensor, like: Tensor) -> Tensor:
+    return functional.interpolate(features, like.shape[2:], mode="bilinear")
 
 
 def doubled(features: Tensor) -> Tensor:

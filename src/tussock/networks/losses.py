@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from tussock.arrays import UNLABELLED
 
@@ -45,6 +46,26 @@ class PixelLoss:
             ]
         by_pixel = logits.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, places)
         return by_pixel.t().float().contiguous(), labels.flatten()[places]
+
+
+def boundary_loss(logits: Tensor, labels: Tensor, reach: int) -> Tensor:
+    """Binary cross-entropy of (batch, 1, height, width) logits for another class within `reach`.
+
+    A pixel that has unlabelled neighbours, and none of another class, could be either: it is left
+    out.
+    """
+
+    def most(values: Tensor) -> Tensor:
+        return functional.max_pool2d(values.float(), 2 * reach + 1, 1, reach)
+
+    labels = labels[:, None]
+    blank = labels == UNLABELLED
+    boundary = most(labels.where(~blank, -torch.inf)) > -most((-labels).where(~blank, -torch.inf))
+    known = ~blank & (boundary | (most(blank) == 0))
+    total = functional.binary_cross_entropy_with_logits(
+        logits[known].float(), boundary[known].float(), reduction="sum"
+    )
+    return total / known.sum().clamp(min=1)
 
 
 def _dice(probabilities: Tensor, truth: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from tussock.errors import TussockError
 
 _log = logging.getLogger(__name__)
 _FILE = "model.safetensors"
+_NARROW = {"layers": (1,) * 4, "channels": (8, 16, 16, 32), "stem_type": "deep", "stem_width": 4}
 
 # timm reports the classifier weights that an encoder leaves unused.
 logging.getLogger("timm").setLevel(logging.ERROR)
@@ -22,6 +23,13 @@ def create_encoder(name: str, bands: int, *, pretrained: bool, **options: Any) -
     if pretrained:
         options["pretrained_cfg_overlay"] = {"file": str(weights_file(name))}
     return timm.create_model(name, pretrained=pretrained, in_chans=bands, **options)
+
+
+def create_resnet(depth: int, bands: int, *, pretrained: bool, narrow: bool, **options: Any) -> Any:
+    """Gives the features of the stages `out_indices`, from 0 at stride 2 to 4 at stride 32."""
+    options |= _NARROW if narrow else {}
+    name = f"resnet{depth}.a1_in1k"
+    return create_encoder(name, bands, pretrained=pretrained, features_only=True, **options)
 
 
 def weights_file(name: str) -> Path:

@@ -16,16 +16,14 @@ from torch import Tensor, nn
 
 from tussock.networks.attention import ATTENTIONS
 from tussock.networks.network import LOGITS, Network, Outputs
-from tussock.networks.pretrained import create_encoder
-
-ENCODER = "resnet34.a1_in1k"
-_NARROW = {"layers": (1,) * 4, "channels": (8, 16, 16, 32), "stem_type": "deep", "stem_width": 4}
+from tussock.networks.pretrained import create_resnet
 
 
 class ResNetSegmenter(Network):
     reads: ClassVar[tuple[int, ...]]
     """The encoder stages that the decoder reads, from 0 at stride 2 to 4 at stride 32."""
     output_stride: ClassVar[int] = 32
+    depth: ClassVar[int] = 34
     explained_layer = "decoder"
 
     def __init__(
@@ -38,14 +36,13 @@ class ResNetSegmenter(Network):
         narrow: bool = False,
     ) -> None:
         super().__init__()
-        self.encoder = create_encoder(
-            ENCODER,
+        self.encoder = create_resnet(
+            self.depth,
             bands[0],
             pretrained=pretrained,
-            features_only=True,
+            narrow=narrow,
             out_indices=tuple(range(max(self.reads) + 1)),
             output_stride=self.output_stride,
-            **(_NARROW if narrow else {}),
         )
         channels = self.encoder.feature_info.channels()
         self.gates = nn.ModuleList(

@@ -28,10 +28,8 @@ _SHORT_SIDE, _SHORT_BATCH_PIXELS = 34, 14_400
 class DualBranchMethod:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._backbone, _, variant = name.partition("-")
-        self._options: Options = {"transposed": True} if variant == "transposed" else {}
-        if variant and not self._options:
-            self._options["fusion"] = variant
+        self._backbone, _, fusion = name.partition("-")
+        self._options: Options = {"fusion": fusion} if fusion else {}
 
     def fit(self, task: Task) -> Fit:
         settings = task.parse_settings(RecipeSettings)
@@ -105,4 +103,4 @@ def whole_side(wanted: int, ratio: Fraction) -> int:
     return ratio.numerator * max(2, round(wanted / ratio.numerator))
 
 
-METHODS = {name: DualBranchMethod(name) for name in (*DUAL_BRANCH, "unet-transposed")}
+METHODS = {name: DualBranchMethod(name) for name in DUAL_BRANCH}

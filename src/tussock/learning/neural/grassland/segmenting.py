@@ -7,22 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from tussock.errors import InputError
 from tussock.layers.layer import Layer
 from tussock.learning.fitted_layers import fitted_layers
 from tussock.learning.method import Fit, Task
-from tussock.learning.neural.fitting import Design, fit_segmenter, light_bands
+from tussock.learning.neural.fitting import Design, fit_segmenter
 from tussock.learning.neural.grassland.stack import (
     above_ground,
     colours_first,
     paper_layers,
     unread_bands,
 )
-from tussock.learning.neural.recipes import RecipeSettings, noting_recipe
+from tussock.learning.neural.recipes import PretrainedSettings, noting_recipe, short_recipe
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.models.scaling import Scaling
 from tussock.networks.losses import PixelLoss
-from tussock.training.augmentation import Jitter, Relight, Reorient
+from tussock.training.augmentation import Jitter, Reorient
 from tussock.training.budget import Budget
 from tussock.training.recipe import Recipe, on_logits
 
@@ -36,9 +35,8 @@ LOSSES = {
 _HELD = Fraction(1, 10)
 
 
-class SegmenterSettings(RecipeSettings, frozen=True):
+class SegmenterSettings(PretrainedSettings, frozen=True):
     loss: Literal["focal", "dice", "focal-dice"] = "focal-dice"
-    pretrained: bool = True
 
 
 class SegmenterMethod:
@@ -53,11 +51,7 @@ class SegmenterMethod:
     def design(
         self, task: Task, settings: SegmenterSettings, layers: tuple[Layer, ...], colour: bool
     ) -> Design:
-        if settings.narrow and settings.pretrained:
-            raise InputError(
-                "--set narrow=true: the narrow network has no pretrained weights. Add "
-                "--set pretrained=false to train it from random ones."
-            )
+        settings.check_weights()
         groups = (InputGroup("layers", layers),)
         loss = on_logits(LOSSES[settings.loss])
         jitter = Jitter([np.arange(len(layers)) < 3 * colour], 0.1)
@@ -85,16 +79,7 @@ class SegmenterMethod:
             _log.info("Training for 100 epochs, which can take hours. --budget shortens that.")
         if not settings.is_short(task.budget):
             return paper
-        recipe = Recipe(
-            loss,
-            batch=8,
-            rate=2e-3,
-            encoder_rate=0.5,
-            warmup_steps=10,
-            epochs=100,
-            hold=Fraction(1, 4),
-            augmentations=(Reorient(), Relight(light_bands(task.survey, groups), 0.1, 0.03)),
-        )
+        recipe = short_recipe(task, groups, loss)
         # The other decoders pool or normalise over the tile, so they map the size that they learn.
         patch, tile = (64, 128) if self._decoder == "unetpp" else (64, 64)
         tiling = Tiling(align=8, tile=tile, overlap=16)

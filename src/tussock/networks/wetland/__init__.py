@@ -1,0 +1,1 @@
+"""AFDFNet, and the networks that its paper compares it with."""
