@@ -1,9 +1,11 @@
 """The report of a comparison: scores, paired differences, maps side by side, training curves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from tussock.arrays import Array
@@ -14,7 +16,7 @@ from tussock.report.panels import panels, short
 from tussock.report.pictures import figure_uri
 
 if TYPE_CHECKING:
-    from tussock.workflows.comparison.standings import Comparison
+    from tussock.workflows.comparison.standings import Comparison, Standing
 
 Curves = Mapping[str, list[tuple[int, float]]]
 
@@ -29,6 +31,7 @@ def write_comparison_page(
 ) -> None:
     """`views` holds each method's class indices for the same ground."""
     trained = {name: own for name, own in curves.items() if own}
+    sized = [row for row in comparison.methods if row.parameters and row.test.mean_iou is not None]
     write_page(
         "compare.html",
         path,
@@ -36,12 +39,26 @@ def write_comparison_page(
         classes=classes,
         pictures={name: class_picture(view, classes) for name, view in views.items()},
         curves=_curves_picture(trained) if trained else None,
+        sizes=_sizes_picture(sized) if len(sized) > 1 else None,
     )
+
+
+def _sizes_picture(rows: Sequence["Standing"]) -> str:
+    # A legend, since the variants of one network lie too close together for names beside them.
+    figure, (axis,) = panels(1, 1, max(3.5, 0.22 * len(rows)))
+    for row, marker in zip(rows, cycle("osD^vPX")):
+        axis.plot(
+            (row.parameters or 0) / 1e6, row.test.mean_iou or 0, marker, label=short(row.method)
+        )
+    axis.set(xlabel="Parameters, millions", ylabel="Test mean IoU", xlim=(0, None))
+    figure.set_layout_engine("constrained")
+    figure.legend(loc="outside right upper")
+    return figure_uri(figure)
 
 
 def _curves_picture(curves: Mapping[str, Curves]) -> str:
     figure, axes = panels(len(curves), min(3, len(curves)), 2.3)
-    legend = {}
+    legend: dict[str, Line2D] = {}
     for axis, (method, own) in zip(axes, curves.items(), strict=True):
         for name, points in own.items():
             if points:

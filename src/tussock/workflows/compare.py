@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 from tussock.errors import InputError, TussockError
 from tussock.labels.labels import counted
@@ -17,6 +18,7 @@ from tussock.storage.fingerprint import fingerprint
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
 from tussock.workflows.comparison.branches import study_branches
+from tussock.workflows.comparison.cover import study_cover
 from tussock.workflows.comparison.differences import paired_differences
 from tussock.workflows.comparison.standings import TABLES, Comparison, Standing, write_tables
 from tussock.workflows.comparison.trials import Arena, Trial, run_trial
@@ -88,13 +90,16 @@ def compare(
         tests = {name: trial.test for name, trial in trials.items() if trial.test}
         reference = next(iter(trials)) if study else ranked[0]
         kept = f"{counted(len(arena.validation.regions), 'region')} chose the winner."
-        removals, frames = study_branches(arena, {name: trials[name] for name in ranked})
+        in_order = {name: trials[name] for name in ranked}
+        removals, frames = study_branches(arena, in_order)
+        covering = in_order if study == "wetland" else {}
         comparison = Comparison(
             winner=ranked[0],
             methods=standings,
             differences=paired_differences(tests, reference, seed),
             removals=removals,
             frames=frames,
+            cover=study_cover(site.survey, covering, site.scored_classes, seed),
             failures=failures,
             notes=(*site.notes, f"Kept out of training, {kept}"),
             folder=folder,
@@ -151,10 +156,12 @@ def _reason(error: Exception) -> str:
 
 def _standing(name: str, trial: Trial, test: Metrics, model: Path) -> Standing:
     record, size = trial.record, trial.record.size
+    recalls = [c.producers_accuracy for c in test.classes if c.producers_accuracy is not None]
     return Standing(
         method=name,
         validation_mean_iou=record.validation_mean_iou,
         test=test,
+        mean_recall=fmean(recalls) if recalls else None,
         parameters=size.parameters if size else None,
         multiply_accumulates_per_pixel=size.multiply_accumulates if size else None,
         steps=record.training.steps,

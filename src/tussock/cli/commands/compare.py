@@ -12,7 +12,7 @@ Methods = Annotated[str | None, typer.Option(metavar="A,B", help="The methods to
 Study = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="A paper's whole comparison: forest, grassland or selection."
+        metavar="NAME", help="A paper's whole comparison: forest, grassland, selection or wetland."
     ),
 ]
 

@@ -9,6 +9,7 @@ from tussock.maps.metrics import Metrics
 from tussock.models.network.size import FrameCost
 from tussock.storage.tables import write_csv
 from tussock.workflows.comparison.branches import Removal
+from tussock.workflows.comparison.cover import CoverShare
 from tussock.workflows.comparison.differences import PairedDifference
 
 TABLES = (
@@ -18,6 +19,7 @@ TABLES = (
     "metrics.json",
     "removals.csv",
     "frames.csv",
+    "cover.csv",
 )
 _SCORES = ("overall_accuracy", "kappa", "mean_iou", "macro_f1")
 _COSTS = (
@@ -34,6 +36,8 @@ class Standing:
     method: str
     validation_mean_iou: float
     test: Metrics
+    mean_recall: float | None
+    """Of the classes that have test pixels."""
     parameters: int | None
     multiply_accumulates_per_pixel: int | None
     steps: int | None
@@ -52,20 +56,23 @@ class Comparison:
     removals: list[Removal]
     frames: dict[str, FrameCost]
     """These two are for the dual-branch methods alone."""
+    cover: dict[str, list[CoverShare]]
+    """For the wetland study alone."""
     failures: dict[str, str]
     notes: tuple[str, ...]
     folder: Path
 
 
 def write_tables(folder: Path, comparison: Comparison) -> None:
-    scores, classes, differences, metrics, removals, frames = (folder / name for name in TABLES)
+    scores, classes, differences, metrics, removals, frames, cover = map(folder.joinpath, TABLES)
     write_csv(
         scores,
-        ("method", "validation_mean_iou", *_SCORES, "region_accuracy", *_COSTS),
+        ("method", "validation_mean_iou", *_SCORES, "mean_recall", "region_accuracy", *_COSTS),
         (
             [
                 *(row.method, row.validation_mean_iou),
                 *(getattr(row.test, name) for name in _SCORES),
+                row.mean_recall,
                 row.test.by_region.overall_accuracy,
                 *(getattr(row, name) for name in _COSTS),
             ]
@@ -101,5 +108,11 @@ def write_tables(folder: Path, comparison: Comparison) -> None:
             frames,
             ("method", *(field.name for field in fields(FrameCost))),
             ((name, *astuple(cost)) for name, cost in comparison.frames.items()),
+        )
+    if comparison.cover:
+        write_csv(
+            cover,
+            ("method", *(field.name for field in fields(CoverShare))),
+            ((name, *astuple(entry)) for name, own in comparison.cover.items() for entry in own),
         )
     metrics.write_bytes(to_json(comparison, indent=2, inf_nan_mode="null"))
