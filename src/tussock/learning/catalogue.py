@@ -81,6 +81,12 @@ FAMILIES = (
         "compared with AFDFNet; no pretrained weights",
         "any; rgb in the paper",
     ),
+    Family(
+        "neural.mfsp.segmenting",
+        ("mfsp",),
+        "MFSP-Net, which also writes a fused image and each sensor's weight",
+        "two or more; rgb, thermal and height in the paper",
+    ),
 )
 
 

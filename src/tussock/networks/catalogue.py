@@ -27,6 +27,7 @@ ARCHITECTURES = {
     "segformer": "tussock.networks.wetland.transformers:SegFormer",
     "transunet": "tussock.networks.wetland.transformers:TransUnet",
     "mcca": "tussock.networks.wetland.mcca:Mcca",
+    "mfsp": "tussock.networks.mfsp.network:Mfsp",
     "mspf": "tussock.networks.fusion.networks:Mspf",
     "rcaf": "tussock.networks.fusion.networks:Rcaf",
     "daef": "tussock.networks.fusion.networks:Daef",

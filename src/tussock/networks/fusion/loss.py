@@ -11,7 +11,7 @@ SMALLEST_SIDE = 11
 
 _SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # Wang et al. (2003)
 _WINDOW, _SIGMA = SMALLEST_SIDE, 1.5
-_LUMA = (0.299, 0.587, 0.114)
+LUMA = (0.299, 0.587, 0.114)
 # Linear sRGB to XYZ, and the D65 white.
 _XYZ = (
     (0.412453, 0.357580, 0.180423),
@@ -40,31 +40,31 @@ def fusion_terms(fused: Tensor, stack: Tensor, valid: Tensor, *, colour: bool) -
     terms = {
         "l1": error.abs().mean(),
         "ms_ssim": 1 - ms_ssim(fused, stack),
-        "gradient": _sobel(error).abs().mean(),
+        "gradient": sobel(error).abs().mean(),
         "tv": across.mean() + down.mean(),
     }
     if colour:
         terms["colour"] = (chroma(fused[:, :3]) - chroma(stack[:, :3])).abs().mean() / 128
-        terms["intensity"] = (error[:, :3].movedim(1, -1) @ error.new_tensor(_LUMA)).abs().mean()
+        terms["intensity"] = (error[:, :3].movedim(1, -1) @ error.new_tensor(LUMA)).abs().mean()
     share = valid.float().mean().clamp(min=1e-6)
     return {name: term / share for name, term in terms.items()}
 
 
-def ms_ssim(first: Tensor, second: Tensor) -> Tensor:
+def ms_ssim(first: Tensor, second: Tensor, most_scales: int = 5) -> Tensor:
     """Multi-scale structural similarity, averaged over images and bands.
 
     Five scales need sides of 176 pixels. Smaller images use the scales that fit, from 11 pixels.
     """
     scales = int(math.log2(min(first.shape[2:]) / _WINDOW)) + 1
-    weights = first.new_tensor(_SCALE_WEIGHTS[:scales])
+    weights = first.new_tensor(_SCALE_WEIGHTS[: min(scales, most_scales)])
     factors = []
     for scale in range(len(weights)):
         if scale:
             first, second = functional.avg_pool2d(first, 2), functional.avg_pool2d(second, 2)
-        mean, other = _blurred(first), _blurred(second)
+        mean, other = blurred(first), blurred(second)
         product, squares = 2 * mean * other, mean**2 + other**2
-        covariance = 2 * _blurred(first * second) - product
-        similarity = (covariance + 0.03**2) / (_blurred(first**2 + second**2) - squares + 0.03**2)
+        covariance = 2 * blurred(first * second) - product
+        similarity = (covariance + 0.03**2) / (blurred(first**2 + second**2) - squares + 0.03**2)
         if scale == len(weights) - 1:
             similarity = similarity * (product + 0.01**2) / (squares + 0.01**2)
         factors.append(similarity.mean((2, 3)))
@@ -83,15 +83,17 @@ def chroma(rgb: Tensor) -> Tensor:
     return torch.stack([500 * (x - y), 200 * (y - z)], -1)
 
 
-def _blurred(images: Tensor) -> Tensor:
+def blurred(images: Tensor, window: int = _WINDOW, sigma: float = _SIGMA) -> Tensor:
+    """Gaussian smoothing, which loses half a window on each side."""
     bands = images.shape[1]
-    offsets = torch.arange(_WINDOW, device=images.device) - _WINDOW // 2
-    kernel = (-(offsets**2) / (2 * _SIGMA**2)).softmax(0).repeat(bands, 1, 1, 1)
+    offsets = torch.arange(window, device=images.device) - window // 2
+    kernel = (-(offsets**2) / (2 * sigma**2)).softmax(0).repeat(bands, 1, 1, 1)
     images = functional.conv2d(images, kernel, groups=bands)
     return functional.conv2d(images, kernel.transpose(2, 3), groups=bands)
 
 
-def _sobel(images: Tensor) -> Tensor:
+def sobel(images: Tensor) -> Tensor:
+    """The slopes across and down, on a new first axis."""
     padded = functional.pad(images, (1, 1, 1, 1), mode="reflect")
     across, down = padded[..., 2:] - padded[..., :-2], padded[:, :, 2:] - padded[:, :, :-2]
     across = across[:, :, :-2] + 2 * across[:, :, 1:-1] + across[:, :, 2:]

@@ -1,0 +1,1 @@
+"""MFSP-Net: joint fusion and semantic parsing of two or more sensors."""
