@@ -26,6 +26,7 @@ COMMANDS = (
     "fuse",
     "compare",
     "explain",
+    "export",
     "methods",
 )
 __all__ = ["InputError", "TussockError", *COMMANDS]
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from tussock.workflows.compare import compare as compare
     from tussock.workflows.demo import demo as demo
     from tussock.workflows.explain import explain as explain
+    from tussock.workflows.export import export as export
     from tussock.workflows.features import features as features
     from tussock.workflows.fuse import fuse as fuse
     from tussock.workflows.inspect import inspect as inspect

@@ -109,10 +109,10 @@ class NetworkPredictor:
         from tussock.models.network.openvino_runtime import OpenVinoRuntime
 
         return OpenVinoRuntime(
-            self.module, self.settings.output_names, self._shapes(), predictor_digest(self)
+            self.module, self.settings.output_names, self.shapes(), predictor_digest(self)
         )
 
-    def _shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[tuple[int, ...]]:
         """Of each input, with -1 for sides that can vary."""
         tile = self.tiling.tile
         sides = [int(tile / group.ratio) if tile else -1 for group in self.inputs]
