@@ -152,7 +152,7 @@ def sensor_groups(survey: Survey, layers: Sequence[Layer]) -> tuple[InputGroup, 
         )
     # Pretrained weights expect three colours as red, green, blue.
     ordered = {name: colours_first(own)[0] if len(own) == 3 else own for name, own in found.items()}
-    return tuple(InputGroup(name, tuple(own)) for name, own in ordered.items())  # type: ignore[arg-type]
+    return tuple(InputGroup(name, tuple(own)) for name, own in ordered.items())
 
 
 METHODS = {"mfsp": MfspMethod()}
