@@ -7,6 +7,7 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from tussock.errors import InputError
+from tussock.selection.names import CLASSIFIERS, SCHEMES
 
 if TYPE_CHECKING:
     from tussock.learning.method import Method
@@ -27,8 +28,7 @@ def _names(*parts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple("-".join(filter(None, words)) for words in product(*parts))
 
 
-_CLASSIFIERS = ("svm", "knn", "lr")
-REGION_METHODS = _names(("direct", *_names(("os", "ts"), ("spa", "mrmr", "relieff"))), _CLASSIFIERS)
+REGION_METHODS = _names(SCHEMES, CLASSIFIERS)
 FUSIONS = ("mspf", "rcaf", "daef", "daf")
 SEGMENTERS = _names(("unetpp", "deeplabv3plus", "pspnet", "fpn"), ("", "se", "eca", "cbam"))
 _BACKBONES = ("unet", "swinunet")
@@ -38,7 +38,7 @@ WETLAND = ("afdfnet", "unet-transposed", "deeplabv3", "segformer", "transunet", 
 _GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
 FAMILIES = (
     Family("neural.compact", ("auto", "compact"), "small pretrained network for a CPU", timed=True),
-    Family("classical.catalogue", ("forest", *_CLASSIFIERS), "classifier of single pixels"),
+    Family("classical.catalogue", ("forest", *CLASSIFIERS), "classifier of single pixels"),
     Family(
         "classical.catalogue",
         REGION_METHODS,

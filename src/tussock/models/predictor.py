@@ -5,10 +5,15 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, Literal, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
+
+from pydantic import GetPydanticSchema
 
 from tussock.arrays import Array, Floats
-from tussock.layers.layer import AnyLayer
+from tussock.layers.layer import AnyLayer, Layer
+
+# Stored by their kind, so that each comes back as the subclass that it was.
+_AS_ANY_LAYERS = GetPydanticSchema(lambda _, handler: handler(tuple[AnyLayer, ...]))
 
 PROBABILITIES = "probabilities"
 """The output with one band for each class, in the order of the class table."""
@@ -28,7 +33,7 @@ class InputGroup:
     """Layers that are read together, on pixels `ratio` times as long as the working grid's."""
 
     name: str
-    layers: tuple[AnyLayer, ...]
+    layers: Annotated[tuple[Layer, ...], _AS_ANY_LAYERS]
     ratio: Fraction = Fraction(1)
 
 

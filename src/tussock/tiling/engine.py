@@ -16,7 +16,7 @@ from tussock.tiling.rasters import RasterOutput, assemble, write_chunk
 from tussock.tiling.threads import in_threads
 
 # GDAL's own default is a twentieth of the machine's memory, which it fills.
-_GDAL_CACHE_BYTES = 192 << 20
+_GDAL_CACHE_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ def train(
     if tally is None and site.plan.splits:
         tally = score(model.predictor, site.plan.splits[0].test)
     save_model(model, path)
+    # Converting a network now, while PyTorch is loaded, saves `predict` several seconds.
+    model.predictor.runner("float32")
     shutil.rmtree(work, ignore_errors=True)
     metrics = Metrics.of(tally, site.scored_classes, site.plan.description)
     return TrainResult(path, model.card.classes, model.card.training, metrics, site.notes)

@@ -115,7 +115,7 @@ def test_steps_repeat_a_timed_chain_and_ground_is_fused_once(task, monkeypatch):
     monkeypatch.setattr(Fuser, "fuse_block", lambda *given: blocks.append(1) or fuse_block(*given))
     task, method = replace(task, settings={**TINY, "fusion_steps": 2}), load_method("rcaf+pspnet")
     timed = method.fit(replace(task, budget=Budget(deadline=time.monotonic())))
-    assert len(blocks) == 2
+    assert len(blocks) == 3 * 4  # cells of 96 px over 200 × 300 px, each once
     repeated = method.fit(replace(task, budget=Budget(steps=timed.steps)))
     assert predictor_digest(repeated.predictor) == predictor_digest(timed.predictor)
 

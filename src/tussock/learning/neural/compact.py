@@ -17,6 +17,7 @@ from tussock.training.recipe import Recipe, on_logits
 _COARSE_METRES = 0.5
 _HALF_CELL = 4  # pixels; without detail, the network decides for cells twice this long
 _EDGE_SHARE = 0.25
+_PLENTY_OF_PIXELS = 1_000_000
 _SMOOTH = (
     "It maps patches of about 8 pixels and more, because the labels show no finer edges. "
     "For single small plants, add --set detail=true."
@@ -37,18 +38,20 @@ class CompactMethod:
         groups = (InputGroup("layers", layers),)
         reason = _reason_for_detail(task) if settings.detail is None else None
         detail = bool(settings.detail or reason)
+        # Few labels need holding back from memorising. Resampling would blur fine edges, though.
+        restrained = not detail and int(task.labels.class_pixels.sum()) < _PLENTY_OF_PIXELS
+        warps = [Warp(0.25)] if restrained else []
         relight = Relight(light_bands(task.survey, groups), 0.1, 0.03)
         recipe = Recipe(
-            loss=on_logits(PixelLoss(dice=1, smoothing=0 if detail else 0.1, most_pixels=16_000)),
+            loss=on_logits(PixelLoss(dice=1, smoothing=0.1 * restrained, most_pixels=16_000)),
             batch=8,
             rate=3e-3,
-            encoder_rate=0.5 if detail else 0.3,
+            encoder_rate=0.3 if restrained else 0.5,
             weight_decay=0.01,
             warmup_steps=40,
             hold=Fraction(1, 4),
             epochs=100,
-            # Resampling would blur the very edges that detail is for.
-            augmentations=(Reorient(), relight) if detail else (Reorient(), Warp(0.25), relight),
+            augmentations=(Reorient(), *warps, relight),
         )
         design = Design(
             architecture="compact",
@@ -56,7 +59,7 @@ class CompactMethod:
             groups=groups,
             tiling=Tiling(margin=64, align=32, mirror=True),
             recipe=recipe,
-            patch=128,
+            patch=128 if detail or restrained else 160,
             pretrained=settings.pretrained,
             balance=0.7,
         )

@@ -4,14 +4,14 @@ The converted network is cached, so that later runs load neither PyTorch nor the
 """
 
 import queue
-import warnings
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import openvino
 
+from tussock.models.network.converting import Maker, convert, quantise, write_graph
 from tussock.models.network.runtime import Inputs, Run
 from tussock.models.predictor import Precision, Tile
 from tussock.storage.cache import cache_folder, cached_file
@@ -55,7 +55,7 @@ class OpenVinoRuntime:
 
     def calibrate(self, precision: Precision, samples: Sequence[Inputs]) -> None:
         if precision == "int8":
-            self._cached("int8", lambda: _quantise(self._graph("float32"), samples))
+            self._cached("int8", partial(quantise, self._graph("float32"), samples))
 
     def prepared(self, precision: Precision) -> Run:
         if precision not in self._runs:
@@ -70,7 +70,8 @@ class OpenVinoRuntime:
             "NUM_STREAMS": streams,
             "ENABLE_CPU_PINNING": False,
         }
-        compiled = self._core.compile_model(self._graph(precision), "CPU", settings)
+        graph = self._core.read_model(self._graph(precision))
+        compiled = self._core.compile_model(graph, "CPU", settings)
         idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(streams):
             idle.put(compiled.create_infer_request())
@@ -88,41 +89,12 @@ class OpenVinoRuntime:
     def _name(self, arithmetic: str) -> str:
         return f"networks/{self._key}.{arithmetic}.xml"
 
-    def _graph(self, precision: Precision) -> openvino.Model:
+    def _graph(self, precision: Precision) -> Path:
         if precision == "int8":
-            return self._core.read_model(cache_folder() / self._name("int8"))
-        return self._cached("float32", self._convert)
+            return cache_folder() / self._name("int8")
+        return self._cached("float32", partial(convert, self._build, self._names, self._shapes))
 
-    def _cached(self, arithmetic: str, make: Callable[[], openvino.Model]) -> openvino.Model:
-        name = self._name(arithmetic)
-
-        def save(partial: Path) -> None:
-            # The weights take their final name first; the graph beside them marks both whole.
-            openvino.serialize(make(), partial, (cache_folder() / name).with_suffix(".bin"))
-
-        return self._core.read_model(cached_file(name, save))
-
-    def _convert(self) -> openvino.Model:
-        import torch
-
-        from tussock.models.network.head import MappingHead
-
-        example = tuple(torch.zeros([64 if n < 0 else n for n in shape]) for shape in self._shapes)
-        with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter("ignore")  # tracing warns of every size that it meets
-            head = MappingHead(self._build(), self._names)
-            traced = torch.jit.trace(head, example, check_trace=False)
-            shapes = [openvino.PartialShape(list(shape)) for shape in self._shapes]
-            return openvino.convert_model(traced, example_input=example, input=shapes)
-
-
-def _quantise(graph: openvino.Model, samples: Sequence[Inputs]) -> openvino.Model:
-    import logging
-
-    import nncf
-
-    nncf.set_log_level(logging.ERROR)
-    data = nncf.Dataset([list(sample) for sample in samples])
-    return nncf.quantize(
-        graph, data, subset_size=len(samples), preset=nncf.QuantizationPreset.MIXED
-    )
+    def _cached(self, arithmetic: str, make: Maker) -> Path:
+        # The weights take their final name first; the graph beside them marks both whole.
+        weights = (cache_folder() / self._name(arithmetic)).with_suffix(".bin")
+        return cached_file(self._name(arithmetic), lambda graph: write_graph(make, graph, weights))

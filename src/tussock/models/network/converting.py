@@ -1,0 +1,78 @@
+"""From a PyTorch network to OpenVINO's files, and from those to 8-bit ones.
+
+Both need PyTorch, which holds most of a gigabyte for as long as its process lives. A process that
+has not loaded it does this work in a child, and then maps without it.
+"""
+
+import logging
+import pickle
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import openvino
+
+from tussock.errors import InputError, TussockError
+from tussock.models.network.runtime import Inputs
+
+if TYPE_CHECKING:
+    from tussock.networks.network import Network
+
+Maker = Callable[[], openvino.Model]
+_REFUSED = 2
+
+
+def convert(
+    build: Callable[[], "Network"], names: Sequence[str], shapes: Sequence[tuple[int, ...]]
+) -> openvino.Model:
+    """A side of -1 in `shapes` may have any length."""
+    import torch
+
+    from tussock.models.network.head import MappingHead
+
+    example = tuple(torch.zeros([64 if n < 0 else n for n in shape]) for shape in shapes)
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # tracing warns of every size that it meets
+        traced = torch.jit.trace(MappingHead(build(), names), example, check_trace=False)
+        inputs = [openvino.PartialShape(list(shape)) for shape in shapes]
+        return openvino.convert_model(traced, example_input=example, input=inputs)
+
+
+def quantise(graph: Path, samples: Sequence[Inputs]) -> openvino.Model:
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    return nncf.quantize(
+        openvino.Core().read_model(graph),
+        nncf.Dataset([list(sample) for sample in samples]),
+        subset_size=len(samples),
+        preset=nncf.QuantizationPreset.MIXED,
+    )
+
+
+def write_graph(make: Maker, graph: Path, weights: Path) -> None:
+    """`make` must pickle."""
+    if "torch" in sys.modules:
+        openvino.serialize(make(), graph, weights)
+        return
+    # -P keeps a script in the user's folder from standing in for a library.
+    command = [sys.executable, "-P", "-m", __name__]
+    task = pickle.dumps((make, graph, weights))
+    done = subprocess.run(command, input=task, capture_output=True, check=False)
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if done.returncode == _REFUSED:
+            raise InputError(reason)
+        raise TussockError(f"The network could not be prepared for this processor: {reason}")
+
+
+if __name__ == "__main__":
+    _make, _graph, _weights = pickle.load(sys.stdin.buffer)
+    try:
+        openvino.serialize(_make(), _graph, _weights)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(_REFUSED)
