@@ -49,3 +49,9 @@ def test_a_table_names_merges_and_drops_the_ids_of_a_foreign_map(tmp_path, write
 def test_measurements_are_not_taken_for_classes(write_map):
     with pytest.raises(tussock.InputError, match="no class map"):
         tussock.assess(write_map(np.array([[0.25, 0.5]], np.float32)))
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("uint8", 255), ("int16", -9999), ("float32", -3e38)])
+def test_an_undeclared_fill_value_is_no_class(write_map, dtype, fill):
+    areas = tussock.assess(write_map(np.array([[0, 4, fill]], dtype), nodata=None)).areas
+    assert [area.id for area in areas] == [0, 4]

@@ -97,7 +97,8 @@ def test_a_clip_maps_as_the_whole_does(site, grassland, tmp_path):
 def test_mapping_again_loads_no_training_library_and_opens_no_connection(site, grassland, tmp_path):
     script = """
 import sys
-sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print(event))
+watched = "socket.connect", "socket.getaddrinfo"
+sys.addaudithook(lambda event, _: event in watched and print(event))
 import tussock
 tussock.predict(sys.argv[1], sys.argv[3:], output=sys.argv[2])
 print(*{"torch", "sklearn", "pandas", "matplotlib"} & set(sys.modules), end="")

@@ -137,3 +137,9 @@ def test_names_print_in_any_code_page_and_a_damaged_sidecar_is_named(tmp_path):
     (tmp_path / "x.tif.aux.xml").write_text("<PAMDataset><")
     with pytest.raises(tussock.InputError, match=r"x\.tif\.aux\.xml is damaged"):
         tussock.assess("x.tif")
+
+
+def test_a_models_map_is_never_taken_for_the_truth():
+    tussock.map("ortho.tif", labels="north.gpkg", output="site", **QUICK)
+    with pytest.raises(tussock.InputError, match="a model's map"):
+        tussock.assess("site", labels="site/map.tif")

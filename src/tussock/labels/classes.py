@@ -15,6 +15,9 @@ _PALETTE = (
 )  # fmt: skip
 _GOLDEN_TURN = 0.618034
 
+CLASSES_TAG = "TUSSOCK_CLASSES"
+"""Where a map of Tussock's keeps its class table."""
+
 
 class MapClass(pydantic.BaseModel, frozen=True):
     id: int

@@ -49,8 +49,10 @@ class ClassMap:
             ids = file.read(1, window=window.ranges, out_shape=shape)
             if MaskFlags.per_dataset in file.mask_flag_enums[0]:
                 valid = file.read_masks(1, window=window.ranges, out_shape=shape) > 0
-            else:
-                valid = np.ones(ids.shape, bool) if file.nodata is None else ids != file.nodata
+            elif file.nodata is not None:
+                valid = ids != file.nodata
+            else:  # the usual fill values, which exports often leave undeclared
+                valid = ids != 255 if ids.dtype == np.uint8 else ids.astype(float) > -9999
         if ids.dtype.kind == "f":
             valid &= ~np.isnan(ids)
         stored, ids = ids, ids.astype(np.int64) if self.recoded else ids

@@ -8,10 +8,9 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from tussock.errors import InputError
-from tussock.labels.classes import ClassTable, MapClass
+from tussock.labels.classes import CLASSES_TAG, ClassTable, MapClass
 from tussock.tiling.rasters import RasterOutput
 
-CLASSES_TAG = "TUSSOCK_CLASSES"
 LEARNED_TAG = "TUSSOCK_LEARNED_LABELS"
 IMAGE_TAG = "TUSSOCK_IMAGE"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tussock.errors import InputError
-from tussock.labels.classes import ClassTable
+from tussock.labels.classes import CLASSES_TAG, ClassTable
 from tussock.labels.legend import read_legend
 from tussock.labels.naming import Tag, build_classes
 from tussock.maps.areas import Cover, measure_cover
 from tussock.maps.class_map import ClassMap
-from tussock.maps.legend import CLASS_TABLE, CLASSES_TAG, read_names
+from tussock.maps.legend import CLASS_TABLE, read_names
 from tussock.storage.files import FilePath
 from tussock.survey.arguments import by_scene
 from tussock.survey.settings import InputFile

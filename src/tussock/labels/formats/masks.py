@@ -17,7 +17,7 @@ from rasterio.io import DatasetReader
 from tussock.arrays import Array
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
-from tussock.labels.classes import hex_colour
+from tussock.labels.classes import CLASSES_TAG, hex_colour
 from tussock.labels.grounds import Ground, image_grid, in_pixels
 from tussock.labels.layout import Layout, describe_bounds
 from tussock.labels.legend import Legend
@@ -80,6 +80,11 @@ def lay_mask(
 
 
 def _check_kind(mask: DatasetReader) -> None:
+    if CLASSES_TAG in mask.tags():
+        raise InputError(
+            f"{mask.name} is a model's map, so a score against it would be inflated. To use a map "
+            "as draft labels, make it with --polygons and give its polygons.gpkg."
+        )
     if mask.driver == "JPEG" or mask.profile.get("compress") == "jpeg":
         raise InputError(
             f"{mask.name} is compressed as JPEG, which changes values along every edge. "
