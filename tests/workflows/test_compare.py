@@ -1,4 +1,7 @@
 import csv
+import weakref
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,23 +10,27 @@ from scipy import stats
 import tussock
 from tussock.assessment.paired import sign_flip_p
 from tussock.labels.tally import Tally
-from tussock.learning.catalogue import family_of
-from tussock.learning.studies import STUDIES
+from tussock.learning.catalogue import family_of, load_method
+from tussock.learning.studies import STUDIES, Contender
 from tussock.models.network.size import size_of
 from tussock.models.storing import load_model
+from tussock.training.budget import Budget
 from tussock.workflows.comparison import trials
 from tussock.workflows.comparison.differences import paired_differences
 
 
 def test_a_comparison_survives_an_interruption_and_a_failure(grassland, tmp_path, monkeypatch):
-    fit_plan, turns = trials.fit_plan, []
+    fit_plan, turns, hoards = trials.fit_plan, [], []
 
     def eventful(survey, plan, options, **others):
         turns.append(options.method)
         if turns == ["lr", "svm"]:
             raise KeyboardInterrupt
         if options.method == "svm":
+            hoard = np.zeros(1)
+            hoards.append(weakref.ref(hoard))
             raise MemoryError
+        assert all(hoard() is None for hoard in hoards)
         return fit_plan(survey, plan, options, **others)
 
     monkeypatch.setattr(trials, "fit_plan", eventful)
@@ -43,6 +50,39 @@ def test_a_comparison_survives_an_interruption_and_a_failure(grassland, tmp_path
     rows = list(csv.DictReader((tmp_path / "scores.csv").open()))
     assert float(rows[0]["mean_iou"]) == best.test.mean_iou
     assert load_model(best.model).card.training.method == result.winner
+
+
+def test_a_study_trains_every_fold_equally_and_drops_its_checkpoints(
+    grassland, tmp_path, monkeypatch
+):
+    fits, fit = [], load_method("lr").fit
+
+    class Stepping:
+        """Whatever the time, it buys seven steps."""
+
+        def fit(self, task):
+            fits.append((task.budget.steps, len(list(tmp_path.rglob("*.state")))))
+            task.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+            task.checkpoint.with_suffix(".state").touch()
+            return replace(fit(replace(task, budget=Budget(), checkpoint=None)), steps=7)
+
+    monkeypatch.setattr("tussock.workflows.steps.fitting.load_method", lambda _: Stepping())
+    monkeypatch.setitem(STUDIES, "pair", (Contender("lr"), Contender("svm")))
+    tussock.compare(
+        grassland.inputs, labels=grassland.labels, output=tmp_path, study="pair", holdout="2fold"
+    )
+    assert fits == [(steps, kept) for steps in (None, 7, 7) for kept in range(3)]
+
+
+def test_a_folder_of_the_users_stops_it_at_once(tmp_path):
+    (tmp_path / "models" / "mine").mkdir(parents=True)
+    with pytest.raises(tussock.InputError, match="models holds files"):
+        tussock.compare("ortho.tif", labels="plots.gpkg", methods="lr,svm", output=tmp_path)
+
+
+def test_the_manual_lists_every_study():
+    manual = (Path(__file__).parents[2] / "docs" / "compare.md").read_text(encoding="utf-8")
+    assert [name for name in STUDIES if f"| [`{name}`]" not in manual] == []
 
 
 def test_blocks_are_resampled_and_not_their_pixels():

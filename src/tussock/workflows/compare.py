@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from tussock.maps.metrics import Metrics
 from tussock.report.comparison_page import write_comparison_page
 from tussock.storage.files import FilePath
 from tussock.storage.fingerprint import fingerprint
-from tussock.storage.results import check_results, result_folder
+from tussock.storage.results import check_folders, check_results, result_folder
 from tussock.survey.opening import Inputs
 from tussock.workflows.comparison.branches import study_branches
 from tussock.workflows.comparison.cover import study_cover
@@ -67,6 +68,7 @@ def compare(
     }
     sources = [*paths_in(labels), *paths_in(holdout), *paths_in(classes)]
     check_results(folder, _PRODUCTS, overwrite=overwrite, sources=sources)
+    check_folders(folder, ["models"])
     site = prepare_site(
         inputs,
         labels,
@@ -131,20 +133,28 @@ def _run_all(
     trials: dict[str, Trial] = {}
     errors: dict[str, Exception] = {}
     shared_steps = None
+
+    def run(options: FitOptions, steps: int | None) -> Trial:
+        options = replace(options, seconds=None, steps=steps) if steps else options
+        return run_trial(arena, options, work / fingerprint(arena_key, options))
+
     for number, (name, options) in enumerate(entries.items(), start=1):
         _log.info("Method %d of %d: %s.", number, len(entries), name)
-        if shared_steps:
-            options = replace(options, seconds=None, steps=shared_steps)
         try:
-            trials[name] = run_trial(arena, options, work / fingerprint(arena_key, options))
+            trial = run(options, shared_steps)
+            if equal_steps and not shared_steps:
+                shared_steps = trial.record.training.steps
+                # Timed folds are shorter than the delivered model, whose steps the others get.
+                if shared_steps and options.seconds and arena.plan.description.kind == "folds":
+                    _log.info("Repeating %s with %d steps in every fold.", name, shared_steps)
+                    trial = run(options, shared_steps)
+            trials[name] = trial
         except OSError:
             raise  # a full disk is no fault of the method's, and the same command can continue
         except Exception as error:
+            traceback.clear_frames(error.__traceback__)  # they hold the method's memory
             errors[name] = error
             _log.info("%s failed: %s", name, _reason(error))
-        else:
-            if equal_steps and not shared_steps:
-                shared_steps = trials[name].record.training.steps
     if not trials:
         raise next(iter(errors.values()))
     return trials, {name: _reason(error) for name, error in errors.items()}

@@ -1,5 +1,6 @@
 """One method's turn in a comparison. Finished turns are kept, so an interrupted run goes on."""
 
+import shutil
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -91,10 +92,12 @@ def run_trial(arena: Arena, options: FitOptions, work: Path) -> Trial:
     """`work` is named by a fingerprint of the arena and the options."""
     receipt, model = work / "record.json", work / "model.tussock"
     if not receipt.exists():
-        record, arrays = _train_and_score(arena, options, work, model)
+        record, arrays = _train_and_score(arena, options, work / "checkpoints", model)
         np.savez(work / "arrays.npz", allow_pickle=False, **arrays)
         with whole_file(receipt) as partial_file:
             partial_file.write_text(record.model_dump_json(), encoding="utf-8")
+        # Each fold's is thrice the model's size, so a study's would fill tens of gigabytes.
+        shutil.rmtree(work / "checkpoints", ignore_errors=True)
     record = Record.model_validate_json(receipt.read_bytes())
     with np.load(work / "arrays.npz") as stored:
         test = None
