@@ -95,6 +95,12 @@ def test_every_kind_of_model(squares, tmp_path, method, settings):
         assert result["shap"]["importances"][0]["name"] in ("coarse.signal", "coarse.savg")
 
 
+def test_a_folder_of_the_users_stops_it_at_once(tmp_path):
+    (tmp_path / "places" / "mine").mkdir(parents=True)
+    with pytest.raises(tussock.InputError, match="places holds files"):
+        tussock.explain("model.tussock", "ortho.tif", output=tmp_path)
+
+
 def test_bad_input_leaves_nothing(squares, grassland, site, tmp_path):
     model, out = site.folder / "model.tussock", tmp_path / "why"
     with pytest.raises(tussock.InputError, match="--effort"):

@@ -95,6 +95,12 @@ def test_bad_options_leave_nothing_behind(site, tmp_path, options, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_folder_of_the_users_stops_it_before_training(site, tmp_path):
+    (tmp_path / "pictures" / "mine").mkdir(parents=True)
+    with pytest.raises(tussock.InputError, match="pictures holds files"):
+        tussock.fuse(site.inputs, output=tmp_path, steps=1, settings=SMALL)
+
+
 def test_an_input_is_never_replaced(result):
-    with pytest.raises(tussock.InputError, match="is an input"):
+    with pytest.raises(tussock.InputError, match=r"fused\.tif would be replaced"):
         tussock.fuse(result.files[0], output=result.report.parent, overwrite=True)

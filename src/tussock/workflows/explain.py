@@ -25,7 +25,7 @@ from tussock.models.occluding import layers_of
 from tussock.models.storing import load_model
 from tussock.report.explanation_page import write_explanation_page
 from tussock.storage.files import FilePath
-from tussock.storage.results import Workspace, check_results, result_folder
+from tussock.storage.results import Workspace, check_folders, check_results, result_folder
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.survey import Survey, listing
@@ -83,7 +83,9 @@ def explain(
         raise InputError(f"--effort {effort} is not a positive number. The default is 1.")
     if seed < 0:
         raise InputError(f"--seed {seed} is negative. Give a whole number from 0.")
-    check_results(folder, _PRODUCTS, overwrite=overwrite, sources=paths_in(labels))
+    sources = [*paths_in(labels), *paths_in(classes)]
+    check_results(folder, _PRODUCTS, overwrite=overwrite, sources=sources)
+    check_folders(folder, ["places"])
     fitted = load_model(Path(model))
     card, predictor = fitted.card, fitted.predictor
     if any(layer.name not in card.layer_means for layer in layers_of(predictor)):

@@ -14,7 +14,7 @@ from tussock.learning.catalogue import FUSIONS
 from tussock.learning.method import Task
 from tussock.report.fusion_page import write_fusion_page
 from tussock.storage.files import FilePath
-from tussock.storage.results import check_results, result_folder
+from tussock.storage.results import check_folders, check_results, result_folder
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
 from tussock.training.budget import Budget
@@ -23,7 +23,7 @@ from tussock.workflows.fusion.picturing import read_pictures
 from tussock.workflows.fusion.training import train_fusers
 from tussock.workflows.fusion.writing import write_fused
 from tussock.workflows.steps.options import FitOptions
-from tussock.workflows.steps.preparing import LabelOptions, announce
+from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in
 
 PRODUCTS = ("fused.tif", "fused", "fused-others", "quality.csv", "pictures", "report.html")
 
@@ -70,8 +70,10 @@ def fuse(
     options = FitOptions.parse("auto", budget, steps, layers, seed, settings)
     check_results(folder, PRODUCTS, overwrite=overwrite)
     survey = open_survey(inputs, resolution=resolution, layers=options.layers)
-    if replaced := [p for p in survey.files if _is_product(p, folder.resolve())]:
-        raise InputError(f"{replaced[0]} is an input, and would be replaced. Choose another -o.")
+    sources: list[FilePath] = [*survey.files, *paths_in(labels), *paths_in(classes)]
+    check_results(folder, PRODUCTS, overwrite=overwrite, sources=sources)
+    written = {"pictures": True, "fused": survey.is_collection, "fused-others": asked == "all"}
+    check_folders(folder, filter(written.get, written))
     found = _NO_LABELS
     if labels is not None or survey.label_files:
         reading = LabelOptions(class_field, classes, plot_size)
@@ -105,7 +107,3 @@ def fuse(
         quality=rows,
         notes=notes,
     )
-
-
-def _is_product(path: Path, folder: Path) -> bool:
-    return any(path.is_relative_to(folder / name) for name in PRODUCTS)
