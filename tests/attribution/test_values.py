@@ -16,6 +16,7 @@ from tussock.attribution.places import sliding_occlusion, window_side
 from tussock.attribution.probe import Patch, Probe
 from tussock.attribution.shapley import shapley_values
 from tussock.grid import Window
+from tussock.models.feeding import predict_window
 from tussock.models.occluding import Occluded, occlude, sensor_layers
 from tussock.models.predictor import PROBABILITIES, InputGroup, Tiling
 from tussock.survey.opening import open_survey
@@ -79,6 +80,16 @@ def test_occlusion_gives_the_fall_to_the_training_mean(survey, probe):
     assert ranking.mean_iou == found["a"].mean_iou_fall == 1
     for name in ("ignored", "nothing"):
         assert found[name].probability_fall == found[name].mean_iou_fall == 0
+
+
+def test_at_the_scenes_edge_a_model_sees_what_it_sees_in_mapping(survey):
+    predictor, fed = Product(survey), []
+    predictor.tiling = Tiling(margin=25, align=25, mirror=True)
+    corner, scene = Window(0, 0, 50, 50), survey.scenes[0]
+    predict_window(scene, corner, predictor, lambda tile: fed.append(tile) or {})
+    tile, valid = Probe(predictor, MEANS, 2).read_window(scene, corner.padded(25))
+    np.testing.assert_equal(tile, fed[0])
+    assert valid.sum() == 75 * 75
 
 
 def test_occlusion_keeps_no_data_and_leaves_its_input_alone(survey, probe):

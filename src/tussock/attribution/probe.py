@@ -8,7 +8,7 @@ import numpy as np
 
 from tussock.arrays import UNLABELLED, Array, Floats, Mask
 from tussock.grid import Window
-from tussock.models.feeding import read_groups
+from tussock.models.feeding import mirror_beyond, read_groups
 from tussock.models.network.size import size_of
 from tussock.models.occluding import occlude, stages_of
 from tussock.models.predictor import PROBABILITIES, InputGroup, Predictor, Tile
@@ -83,8 +83,11 @@ class Probe:
         return self.read_window(patch.scene, patch.window)[0]
 
     def read_window(self, scene: Scene, window: Window) -> tuple[Tile, Mask]:
-        """A tile, and where every sensor has data."""
+        """A tile as mapping would feed it, and where every sensor has data."""
         tile, covered = read_groups(scene, window, self.predictor.inputs)
+        if self.predictor.tiling.mirror:
+            for group in self.predictor.inputs:
+                mirror_beyond(scene.grid.window, tile[group.name], window, group)
         return stages_of(self.predictor)[0](tile), np.logical_and.reduce(covered)
 
     def run(self, tile: Tile, hidden: Collection[str] = ()) -> Floats:
