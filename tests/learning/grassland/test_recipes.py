@@ -1,4 +1,6 @@
+import gc
 import time
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -6,10 +8,12 @@ import pytest
 
 from tussock.arrays import UNLABELLED
 from tussock.errors import InputError
+from tussock.grid import Window
 from tussock.labels.grounds import survey_ground
 from tussock.labels.opening import open_labels
 from tussock.learning.catalogue import load_method
 from tussock.learning.method import Task
+from tussock.learning.neural.cells import Cells
 from tussock.learning.neural.grassland import fusing
 from tussock.learning.neural.grassland.segmenting import SegmenterSettings, stack_of
 from tussock.learning.neural.grassland.stack import above_ground, colours_first, paper_layers
@@ -65,6 +69,18 @@ def test_a_layer_occluded_by_its_training_mean_is_zero_to_the_segmenter():
     samples = np.linspace([0, 5], [100, 7], 101, dtype=np.float32)
     means = samples.mean(0)[:, None, None]
     np.testing.assert_allclose(Scaling.clipped_standard(samples).apply(means), 0, atol=1e-5)
+
+
+def test_the_ground_that_a_fit_read_is_freed_without_a_garbage_collection(task):
+    cells = Cells(task.survey, task.labels, design_of(task).groups, 1)
+    cells.patch(0, Window(0, 0, 8, 8))
+    alive = weakref.ref(cells)
+    gc.disable()
+    try:
+        del cells
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_no_pixel_is_in_training_and_validation(task):

@@ -1,7 +1,7 @@
 """Windows of a survey and its labels, pieced together from cells that are read once."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -29,12 +29,12 @@ class Cells:
         *,
         mirror: bool = False,
     ) -> None:
-        self._survey, self._labels, self._groups = survey, labels, groups
-        self._mirror = mirror
+        self._survey, self._groups, self._mirror = survey, groups, mirror
         self._side = _CELL_SIDE + -_CELL_SIDE % align
         pixel_bytes = 2 + sum(4 * len(group.layers) / group.ratio**2 for group in groups)
         kept = max(4, int(_KEPT_BYTES / pixel_bytes / self._side**2))
-        self._cell = lru_cache(kept)(self._read_cell)
+        # Not a method: that cycle would hold the cells through the next folds and methods.
+        self._cell = lru_cache(kept)(partial(_read_cell, survey, labels, groups))
 
     def patch(self, scene: int, window: Window) -> Patch:
         """`window` must lie on whole pixels of every group."""
@@ -74,10 +74,12 @@ class Cells:
             if cell.intersection(extent) and (shared := cell.intersection(window))
         ]
 
-    def _read_cell(self, scene: int, cell: Window) -> Patch:
-        inputs, covered = read_groups(self._survey.scenes[scene], cell, self._groups)
-        labels = np.full(cell.shape, UNLABELLED, np.int16)
-        if self._labels is not None:
-            valid = np.logical_and.reduce(covered)
-            np.copyto(labels, self._labels.read(scene, cell).classes, where=valid)
-        return Patch(tuple(inputs.values()), labels)
+
+def _read_cell(
+    survey: Survey, labels: Labels | None, groups: Sequence[InputGroup], scene: int, cell: Window
+) -> Patch:
+    inputs, covered = read_groups(survey.scenes[scene], cell, groups)
+    classes = np.full(cell.shape, UNLABELLED, np.int16)
+    if labels is not None:
+        np.copyto(classes, labels.read(scene, cell).classes, where=np.logical_and.reduce(covered))
+    return Patch(tuple(inputs.values()), classes)
