@@ -1,5 +1,6 @@
 """From a network's design to a fitted predictor, the same way for every network method."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -18,10 +19,13 @@ from tussock.networks.catalogue import NetworkSpec, Options
 from tussock.networks.devices import best_device, training_precision
 from tussock.networks.network import Network
 from tussock.survey.survey import Survey, pixel_size
+from tussock.training.budget import Budget
 from tussock.training.loop import History, train_network
 from tussock.training.patches import PatchSource
 from tussock.training.recipe import Recipe
 from tussock.training.validation import Validation
+
+_log = logging.getLogger(__name__)
 
 _CURVE_POINTS = 100
 
@@ -78,6 +82,11 @@ def fit_network(
         classes=classes,
         options=design.options,
     )
+    if task.budget == Budget():
+        _log.info(
+            "Training for %d epochs, which can take hours or days. --budget shortens that.",
+            design.recipe.epochs,
+        )
     torch.manual_seed(task.seed)
     network: Network = spec.build(pretrained=design.pretrained)
     history = train_network(

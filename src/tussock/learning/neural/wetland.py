@@ -16,7 +16,6 @@ from tussock.networks.network import LOGITS, Outputs
 from tussock.networks.wetland.afdfnet import AUXILIARY
 from tussock.networks.wetland.mcca import BOUNDARY
 from tussock.training.augmentation import Reorient
-from tussock.training.budget import Budget
 from tussock.training.patches import Batch
 from tussock.training.recipe import Recipe, cosine
 
@@ -61,8 +60,6 @@ class WetlandMethod:
         design = self.design(task, settings)
         if not self.has_weights:
             _log.info("This network has no pretrained weights, so it starts from random ones.")
-        if task.budget == Budget():
-            _log.info("Training for 100 epochs, which can take hours. --budget shortens that.")
         return noting_recipe(fit_segmenter(task, design), design, settings.is_short(task.budget))
 
     def design(self, task: Task, settings: PretrainedSettings) -> Design:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tussock.networks.blocks import double_conv
+from tussock.networks.blocks import double_conv, resized
 from tussock.networks.dual.joining import CoarseBranch
 from tussock.networks.network import LOGITS, Network, Outputs
 
@@ -17,8 +17,7 @@ class BilinearStep(nn.Module):
         self.block = double_conv(2 * channels, outputs, middle=channels)
 
     def forward(self, state: Tensor, skip: Tensor) -> Tensor:
-        state = functional.interpolate(state, skip.shape[2:], mode="bilinear")
-        return self.block(torch.cat([skip, state], 1))
+        return self.block(torch.cat([skip, resized(state, skip)], 1))
 
 
 class TransposedStep(nn.Module):

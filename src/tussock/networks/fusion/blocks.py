@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tussock.networks.attention import ChannelAttention
+from tussock.networks.blocks import resized
 
 REDUCTION = 8
 
@@ -55,5 +56,5 @@ class ScalesAndPyramid(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         features = torch.cat([branch(features).relu() for branch in self.branches], 1)
         pools = (functional.adaptive_avg_pool2d(features, size) for size in (1, 2, 4))
-        spread = (functional.interpolate(x, features.shape[2:], mode="bilinear") for x in pools)
+        spread = (resized(x, features) for x in pools)
         return self.merge(torch.cat([features, *spread], 1))

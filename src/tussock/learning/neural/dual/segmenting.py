@@ -16,7 +16,6 @@ from tussock.models.predictor import InputGroup, Tiling
 from tussock.networks.catalogue import Options
 from tussock.networks.losses import PixelLoss
 from tussock.training.augmentation import Jitter, Reorient
-from tussock.training.budget import Budget
 from tussock.training.recipe import Recipe, linear, on_logits
 
 _log = logging.getLogger(__name__)
@@ -34,8 +33,6 @@ class DualBranchMethod:
     def fit(self, task: Task) -> Fit:
         settings = task.parse_settings(RecipeSettings)
         design = self.design(task, settings)
-        if task.budget == Budget():
-            _log.info("Training for 120 epochs, which can take hours. --budget shortens that.")
         return noting_recipe(fit_segmenter(task, design), design, settings.is_short(task.budget))
 
     def design(self, task: Task, settings: RecipeSettings) -> Design:

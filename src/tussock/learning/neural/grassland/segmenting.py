@@ -1,6 +1,5 @@
 """The four segmenters' two recipes: the paper's, and one for a few hundred steps on a CPU."""
 
-import logging
 from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
@@ -22,10 +21,7 @@ from tussock.models.predictor import InputGroup, Tiling
 from tussock.models.scaling import Scaling
 from tussock.networks.losses import PixelLoss
 from tussock.training.augmentation import Jitter, Reorient
-from tussock.training.budget import Budget
 from tussock.training.recipe import Recipe, on_logits
-
-_log = logging.getLogger(__name__)
 
 LOSSES = {
     "focal": PixelLoss(focus=2),
@@ -75,8 +71,6 @@ class SegmenterMethod:
                 augmentations=(Reorient(turns=False), jitter),
             ),
         )
-        if task.budget == Budget():
-            _log.info("Training for 100 epochs, which can take hours. --budget shortens that.")
         if not settings.is_short(task.budget):
             return paper
         recipe = short_recipe(task, groups, loss)

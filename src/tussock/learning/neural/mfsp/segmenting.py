@@ -1,6 +1,5 @@
 """MFSP-Net's two recipes: the full one, and one for a few hundred steps on a CPU."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -26,11 +25,8 @@ from tussock.networks.mfsp.network import FUSED, WEIGHTS
 from tussock.networks.network import Outputs
 from tussock.survey.survey import Survey
 from tussock.training.augmentation import Reorient
-from tussock.training.budget import Budget
 from tussock.training.patches import Batch, Patch
 from tussock.training.recipe import Recipe
-
-_log = logging.getLogger(__name__)
 
 _PAPER_SIDE, _SHORT_SIDE = 512, 64
 _HELD = Fraction(1, 100)
@@ -80,8 +76,6 @@ class MfspMethod:
     def fit(self, task: Task) -> Fit:
         settings = task.parse_settings(MfspSettings)
         design = self.design(task, settings)
-        if task.budget == Budget():
-            _log.info("Training for 100 epochs, which can take days. --budget shortens that.")
         fit = noting_recipe(fit_segmenter(task, design), design, settings.is_short(task.budget))
         assert isinstance(design.recipe.loss, JointLoss)
         means = ", ".join(
