@@ -70,11 +70,11 @@ class Confusion:
 
     @property
     def mean_iou(self) -> float:
-        return float(_ratio(np.nansum(self.iou), np.count_nonzero(self.support)))
+        return float(_ratio(np.nansum(self.iou), int(np.count_nonzero(self.support))))
 
     @property
     def macro_f1(self) -> float:
-        return float(_ratio(np.nansum(self.f1), np.count_nonzero(self.support)))
+        return float(_ratio(np.nansum(self.f1), int(np.count_nonzero(self.support))))
 
     def scores(self, names: Sequence[str], ids: Sequence[int] | None = None) -> "Scores":
         """Every score as plain values, with None for those that are undefined."""
