@@ -1,7 +1,9 @@
 """Files derived from inputs, made once and kept in the user's cache folder."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,3 +30,19 @@ def cached_file(name: str, build: Callable[[Path], object]) -> Path:
                 with whole_file(path) as partial:
                     build(partial)
     return path
+
+
+def trim_cache(kind: str, most_bytes: int) -> None:
+    """Drop the oldest entries of a kind beyond a size. Files of one fingerprint go together."""
+    entries: dict[str, list[tuple[Path, os.stat_result]]] = defaultdict(list)
+    for path in (cache_folder() / kind).glob("[!.]*"):
+        with suppress(OSError):  # another process may be trimming too
+            entries[path.name.partition(".")[0]].append((path, path.stat()))
+    kept = 0
+    for files in sorted(entries.values(), key=lambda files: -max(s.st_mtime for _, s in files)):
+        kept += sum(status.st_size for _, status in files)
+        if kept > most_bytes:
+            # A graph goes before its weights, so that it is never found without them.
+            with suppress(OSError):
+                for path, _ in sorted(files, key=lambda file: file[0].suffix, reverse=True):
+                    path.unlink()

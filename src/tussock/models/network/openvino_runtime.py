@@ -14,7 +14,7 @@ import openvino
 from tussock.models.network.converting import Maker, convert, quantise, write_graph
 from tussock.models.network.runtime import Inputs, Run
 from tussock.models.predictor import Precision, Tile
-from tussock.storage.cache import cache_folder, cached_file
+from tussock.storage.cache import cache_folder, cached_file, trim_cache
 from tussock.storage.fingerprint import fingerprint
 from tussock.tiling.threads import thread_count
 
@@ -26,6 +26,7 @@ _HINTS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "int8": "f32"}
 _MOST_STREAMS = 4
 # Quantising takes about 15 s and saves a third to a half of the time.
 _QUANTISING_PAYS_SECONDS = 45
+_CACHED_BYTES = 2 << 30
 
 
 class OpenVinoRuntime:
@@ -97,4 +98,9 @@ class OpenVinoRuntime:
     def _cached(self, arithmetic: str, make: Maker) -> Path:
         # The weights take their final name first; the graph beside them marks both whole.
         weights = (cache_folder() / self._name(arithmetic)).with_suffix(".bin")
-        return cached_file(self._name(arithmetic), lambda graph: write_graph(make, graph, weights))
+
+        def write(graph: Path) -> None:
+            trim_cache("networks", _CACHED_BYTES)
+            write_graph(make, graph, weights)
+
+        return cached_file(self._name(arithmetic), write)
