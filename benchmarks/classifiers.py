@@ -85,7 +85,9 @@ def compare(name: str, folder: Path, values: np.ndarray, truth: np.ndarray, side
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=6400, help=f"at least {SIDE}")
-    side = parser.parse_args().side
+    parser.add_argument("--only", choices=PEERS)
+    options = parser.parse_args()
+    side, peers = options.side, [options.only] if options.only else PEERS
     with tempfile.TemporaryDirectory() as name:
         folder, sensors = Path(name), ("rgb", "ms", "thermal", "chm")
         simulated = simulate_grassland(folder, size=SIDE, sensors=sensors, ragged=False)
@@ -106,7 +108,7 @@ def main() -> None:
             settings={"pixels": 1000},
             holdout=0,
         )
-        rows = [row for peer in PEERS for row in compare(peer, folder, values, truth, side)]
+        rows = [row for peer in peers for row in compare(peer, folder, values, truth, side)]
     report(("Model", "Run by", "Mpx", "Mpx/s", "Times", "Pixels that differ"), rows)
 
 

@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from tussock.models.classifiers.classifier import Classifier
+from tussock.models.classifiers.forest import Forest
 from tussock.selection.scaling import Scaling
 
 ESTIMATORS = {
@@ -38,6 +39,15 @@ def run(classifier, values):
     return classifier.probabilities(values.T[:, None], np.ones((1, len(values)), bool))[:, 0].T
 
 
+def assert_the_mean_of_enough_trees(found, estimator, values):
+    """That of all the trees, or of the first so many if the rest could not change the winner."""
+    sums = np.cumsum([tree.predict_proba(values) for tree in estimator.estimators_], axis=0)
+    voted, ordered = np.arange(1, len(sums) + 1)[:, None], np.sort(sums)
+    certain = (ordered[..., -1] - ordered[..., -2] > len(sums) - voted) | (voted == len(sums))
+    equal = np.isclose(sums / voted[..., None], found, atol=1e-5).all(axis=2)
+    assert (equal & certain & (2 * voted > len(sums))).any(axis=0).all()
+
+
 @every_rule
 @pytest.mark.parametrize("classes", [2, 6])
 def test_classes_equal_scikit_learns(name, classes):
@@ -47,7 +57,7 @@ def test_classes_equal_scikit_learns(name, classes):
     np.testing.assert_array_equal(found.argmax(axis=1), estimator.predict(values.astype(float)))
     np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-5)
     assert found.min() >= 0
-    if name != "svm":
+    if name in ("knn", "lr"):
         expected = estimator.predict_proba(values[:3000].astype(float))
         np.testing.assert_allclose(found[:3000], expected, atol=1e-5)
 
@@ -69,7 +79,30 @@ def test_a_forest_at_its_thresholds_equals_scikit_learn():
     estimator, classifier = fitted("forest")
     limits = estimator.estimators_[0].tree_.threshold.astype(np.float32)
     values = np.random.default_rng(0).choice(limits, (3000, 4))
-    np.testing.assert_allclose(run(classifier, values), estimator.predict_proba(values), atol=1e-5)
+    assert_the_mean_of_enough_trees(run(classifier, values), estimator, values)
+
+
+@pytest.mark.parametrize(
+    ("trees", "leaf", "classes"), [(1, 2, 3), (2, 1, 2), (26, 1, 2), (41, 3, 6)]
+)
+def test_a_forest_stops_only_once_the_winner_is_certain(trees, leaf, classes):
+    """Leaves of one sample give whole votes, so leads tie exactly with the trees that are left."""
+    estimator = RandomForestClassifier(trees, min_samples_leaf=leaf, random_state=0)
+    forest, values = Forest.of(estimator.fit(*blobs(300, classes, 1))), blobs(3000, classes, 2)[0]
+    found, chosen = forest.decide(values.T)
+    np.testing.assert_array_equal(chosen, estimator.predict(values))
+    assert_the_mean_of_enough_trees(found.T, estimator, values)
+    error = np.abs(found.T - estimator.predict_proba(values)).max(axis=1)
+    assert error.max() < 0.5 and error.mean() < 0.05
+    assert (error.max() > 1e-3) == (trees > 2)
+
+
+def test_a_forests_pixel_does_not_depend_on_the_others():
+    classifier, values = fitted("forest")[1], blobs(20_000, 3, 2)[0]
+    together = run(classifier, values)
+    np.testing.assert_array_equal(run(classifier, values[::-3]), together[::-3])
+    alone = [run(classifier, pixel[None])[0] for pixel in values[:100]]
+    np.testing.assert_array_equal(alone, together[:100])
 
 
 def test_a_more_confident_svm_is_more_often_right():

@@ -1,6 +1,7 @@
 """A random forest that sends a whole block of pixels down each tree at once."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numba
@@ -12,6 +13,10 @@ from tussock.models.classifiers.rule import Rule, checked, require
 _LEAF = -1
 # Small enough for the processor's cache, and for 16-bit positions.
 _BLOCK = 16384
+# Looking for settled pixels costs about as much as walking a tree, so it is not done after each.
+_TREES_A_ROUND = 6
+# Far above the rounding in a sum of shares, so that a tie is never taken for a lead.
+_MARGIN = 1e-6
 
 
 class Forest(Rule):
@@ -38,7 +43,8 @@ class Forest(Rule):
         is_split = (np.arange(nodes) < left) & (right < nodes)
         is_leaf = (left >= 0) & (right <= len(leaf_class))
         require((left < right) & np.where(feature == _LEAF, is_leaf, is_split), "left or right")
-        self._trees = roots, feature, threshold, left, right, leaf_class, leaf_share
+        self._roots = roots
+        self._nodes = feature, threshold, left, right, leaf_class, leaf_share
 
     @staticmethod
     def extract(estimator: Any) -> dict[str, Array]:
@@ -69,18 +75,44 @@ class Forest(Rule):
         }
 
     def decide(self, values: Array) -> tuple[Array, Array]:
-        parts = []
-        for start in range(0, values.shape[1], _BLOCK):
-            block = np.ascontiguousarray(values[:, start : start + _BLOCK], np.float32)
-            parts.append(np.zeros((self.classes, block.shape[1])))
-            _vote(block, *self._trees, parts[-1])
-        votes = np.hstack(parts) / len(self._trees[0])
-        return votes, votes.argmax(axis=0)
+        starts = range(0, values.shape[1], _BLOCK)
+        shares = np.hstack([self._poll(values[:, start : start + _BLOCK]) for start in starts])
+        return shares, shares.argmax(axis=0)
+
+    def _poll(self, values: Array) -> Array:
+        """Each pixel's mean over the trees that it took to make its winner certain.
+
+        The rounds depend on the forest alone, so no pixel's result depends on another's.
+        """
+        block, trees = np.ascontiguousarray(values, np.float32), len(self._roots)
+        pixels = np.arange(block.shape[1], dtype=np.uint16)
+        votes, voters = np.zeros((self.classes, len(pixels))), np.empty(len(pixels))
+        for first, last in pairwise([0, *range(trees // 2 + 1, trees, _TREES_A_ROUND), trees]):
+            _vote(block, pixels, self._roots[first:last], *self._nodes, votes)
+            voters[pixels] = last
+            pixels = pixels[_leads(votes, pixels) <= trees - last + _MARGIN]
+            if not pixels.size:
+                break
+        return votes / voters
+
+
+@numba.njit(cache=True, nogil=True)
+def _leads(votes: Array, pixels: Array) -> Array:
+    """How far the first class is ahead of the second. A tree can take away at most 1."""
+    leads = np.empty(len(pixels))
+    for position, pixel in enumerate(pixels):
+        first = second = 0.0
+        for row in range(len(votes)):
+            vote = votes[row, pixel]
+            first, second = max(first, vote), max(second, min(first, vote))
+        leads[position] = first - second
+    return leads
 
 
 @numba.njit(cache=True, nogil=True)
 def _vote(
     values: Array,
+    pixels: Array,
     roots: Array,
     feature: Array,
     threshold: Array,
@@ -95,13 +127,13 @@ def _vote(
     Walking one pixel at a time would stall on a mispredicted branch at almost every node.
     Positions are unsigned, which spares numba's test for negative indices.
     """
-    count, one = values.shape[1], np.uint64(1)
+    count, one = pixels.shape[0], np.uint64(1)
     lists = np.empty((2, count), np.uint16)
     # Waiting lists never overlap and are never empty, so there are at most `count` of them.
     waiting = np.empty((count + 1, 4), np.int64)
     for root in roots:
-        for pixel in range(count):
-            lists[0, pixel] = pixel
+        for place in range(count):
+            lists[0, place] = pixels[place]
         node, start, stop, side, depth = np.int64(root), 0, count, 0, 0
         while True:
             column = feature[node]
