@@ -14,7 +14,8 @@ from sklearn.svm import SVC
 from tussock.errors import InputError
 from tussock.selection.folds import deal, make_folds
 from tussock.selection.names import CLASSIFIERS
-from tussock.selection.search import search_scheme
+from tussock.selection.search import Search, search_scheme
+from tussock.selection.spa import SPA
 from tussock.selection.tuning import GRIDS, Tuner
 
 PEERS = {
@@ -60,6 +61,35 @@ def test_a_searched_scheme_predicts_new_rows(scheme, classifier):
     assert np.mean(fitted.predict(features[1::2]) == target[1::2]) > 0.75
     chosen = features[::2][:, fitted.columns]
     assert fitted.scaling.fill == pytest.approx(np.nanmedian(chosen, axis=0))
+
+
+@pytest.mark.parametrize(("rows", "fold_count", "in_each_fold"), [(200, 15, True), (201, 5, False)])
+def test_up_to_200_rows_each_fold_ranks_for_itself(rows, fold_count, in_each_fold):
+    """In noise, only a ranking that has seen a fold's answers can beat chance there."""
+    features, target = np.random.default_rng(0).normal(size=(rows, 300)), np.arange(rows) % 2
+    search = Search(features, target, "a" * 300)
+    assert len({tuple(test) for _, test in search.folds}) == fold_count
+    ranking = search.rank("os-spa", 3)
+    selector = SPA(min_features=3, max_features=3)
+    assert ranking.columns == tuple(selector.fit(features, target).order_)
+
+    tuned = search.choose(ranking, ["lr"]).curve[3]["lr"]
+    model = make_pipeline(StandardScaler(), PEERS["lr"].set_params(**tuned.settings))
+    once = cross_val_score(model, features[:, ranking.columns], target, cv=search.folds).mean()
+    each = cross_val_score(make_pipeline(selector, model), features, target, cv=search.folds).mean()
+    assert each < once
+    assert tuned.accuracy == pytest.approx(each if in_each_fold else once)
+
+
+@pytest.mark.parametrize("scheme", ["os-spa", "ts-mrmr", "os-relieff"])
+def test_a_fold_that_learns_from_one_class_can_still_rank(scheme):
+    features, target = table(2, rows=12)
+    fitted = search_scheme(
+        features, target, scheme=scheme, classifier="lr", sources="abababab", groups=target,
+        max_features=2,
+    )  # fmt: skip
+    assert fitted.cv_accuracy == 0
+    assert np.mean(fitted.predict(features) == target) >= 0.5
 
 
 def test_a_deadline_that_has_passed_still_gives_a_model():

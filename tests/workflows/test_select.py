@@ -91,11 +91,14 @@ def test_held_out_rows_change_no_selection_scaling_or_setting():
         np.testing.assert_equal(vars(one.scaling), vars(other.scaling))
 
 
-def test_selecting_from_noise_scores_no_better_than_chance():
+@pytest.mark.parametrize("ranked_once", [True, False])
+def test_selecting_from_noise_scores_no_better_than_chance(monkeypatch, ranked_once):
+    if ranked_once:
+        monkeypatch.setattr("tussock.selection.search.FEW_ROWS", 0)
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 400))).add_prefix("f")
     frame = noise.assign(**{"class": np.arange(100) % 2, "plot": np.arange(100) // 2})
     run = runner(frame, Holdout("folds", folds=4), [Scheme("os-spa")]).run()
-    assert run.trials[0].choices[Scheme("os-spa")].tuned["lr"].accuracy > 0.7
+    assert (run.trials[0].choices[Scheme("os-spa")].tuned["lr"].accuracy > 0.7) == ranked_once
     assert run.confusion(run.headline).overall_accuracy < 0.62
 
 

@@ -16,12 +16,17 @@ from tussock.selection.relieff import ReliefF
 from tussock.selection.scaling import Scaling
 from tussock.selection.selector import RankingSelector, first_best
 from tussock.selection.spa import SPA
-from tussock.selection.tuning import Tuned, Tuner
+from tussock.selection.tuning import Columns, Tuned, Tuner
 from tussock.selection.two_stage import TwoStage
 
 SELECTORS = {"spa": SPA, "mrmr": MRMR, "relieff": ReliefF}
 MIN_CANDIDATES = 10
 """The thresholds were set on one data set, and on others may pass a single feature."""
+FEW_ROWS, PASSES = 200, 3
+"""Up to this many training rows, they are dealt into folds this many times, and each fold ranks the
+features afresh. A ranking of all the rows has seen the fold's answers, which flatters the selector
+that fits them most, and the more so the fewer they are.
+"""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,13 @@ class Ranking:
     """Empty for `direct`, which ranks nothing."""
     survivors: int | None = None
     """How many of the leading columns passed the selector's threshold."""
+    by_fold: tuple[tuple[int, ...], ...] = ()
+    """Each fold's own ranking, where there are few rows."""
+
+    def leading(self, count: int) -> Columns:
+        """What cross-validation scores for the first `count` columns."""
+        own: Columns = {number: columns[:count] for number, columns in enumerate(self.by_fold)}
+        return own or self.columns[:count]
 
 
 @dataclass(frozen=True)
@@ -75,9 +87,19 @@ class Search:
             groups = None
         self.features, self.classes = np.asarray(features, dtype=np.float64), np.asarray(classes)
         self.sources = np.array(list(sources))
-        self.folds = folds or make_folds(classes, groups, 5, seed)
+        few = len(classes) <= FEW_ROWS
+        self.folds = folds or [
+            fold
+            for turn in range(PASSES if few else 1)
+            for fold in make_folds(classes, groups, 5, seed + turn)
+        ]
         self.tuner = Tuner(self.features, self.classes, self.folds)
-        self._filled = Scaling.of(self.features).impute(self.features)
+        self._whole = self._filled(slice(None))
+        self._parts = [self._filled(train) for train, _ in self.folds if few]
+
+    def _filled(self, rows: Array | slice) -> tuple[Array, Array]:
+        features = self.features[rows]
+        return Scaling.of(features).impute(features), self.classes[rows]
 
     def rank(
         self,
@@ -98,11 +120,14 @@ class Search:
         selector: RankingSelector = single
         if stages == "ts":
             selector = TwoStage(single, self.sources[pool].tolist())
-        selector.fit(self._filled[:, pool], self.classes)
+
+        def order(features: Array, classes: Array) -> tuple[int, ...]:
+            return tuple(pool[selector.fit(features[:, pool], classes).order_].tolist())
+
+        by_fold = tuple(order(*part) for part in self._parts)
+        columns = order(*self._whole)  # last, so that the scores are those of all the rows
         survivors = int(np.cumprod(selector.scores_ >= single.threshold).sum())
-        return Ranking(
-            tuple(pool[selector.order_].tolist()), tuple(selector.scores_.tolist()), survivors
-        )
+        return Ranking(columns, tuple(selector.scores_.tolist()), survivors, by_fold)
 
     def choose(
         self,
@@ -117,7 +142,7 @@ class Search:
         counts.sort(key=lambda count: (count != min(total, MIN_CANDIDATES), -(count & -count)))
         curve: dict[int, dict[str, Tuned]] = {}
         for batch in [counts] if deadline is None else [[count] for count in counts]:
-            tuned = self.tuner.tune([ranking.columns[:count] for count in batch], classifiers)
+            tuned = self.tuner.tune([ranking.leading(count) for count in batch], classifiers)
             curve.update(zip(batch, tuned, strict=True))
             if deadline is not None and time.monotonic() > deadline:
                 break

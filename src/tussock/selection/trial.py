@@ -77,7 +77,8 @@ class Trial:
         for scheme, choice in self.choices.items():
             if scheme.source is None and scheme.strategy != "direct":
                 for factor in THRESHOLD_FACTORS:
-                    columns = self.search.rank(
+                    ranking = self.search.rank(
                         scheme.strategy, choice.count, min_features=1, threshold_factor=factor
-                    ).columns
-                    yield scheme, factor, columns, self.search.tuner.tune([columns])[0]
+                    )
+                    (tuned,) = self.search.tuner.tune([ranking.leading(choice.count)])
+                    yield scheme, factor, ranking.columns, tuned

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -16,6 +17,8 @@ from tussock.selection.selector import first_best
 from tussock.tiling.threads import thread_count
 
 Settings = dict[str, float | str]
+Columns = Sequence[int] | dict[int, Sequence[int]]
+"""One set of columns for all the folds, or a set for each fold by its number."""
 
 GRIDS: dict[str, list[Settings]] = {
     "svm": [{"C": cost, "gamma": gamma} for cost in svm.COSTS for gamma in svm.GAMMAS],
@@ -33,7 +36,7 @@ class Tuned:
 
 
 class Tuner:
-    """Scores sets of columns. A set that several schemes share is scored once."""
+    """Scores sets of columns. A set that several schemes share in a fold is scored once."""
 
     def __init__(self, features: Array, classes: Array, folds: Sequence[Fold]) -> None:
         self._folds = [_ScaledFold.of(features, classes, fold) for fold in folds]
@@ -41,7 +44,7 @@ class Tuner:
         self._libraries = ThreadpoolController()
 
     def tune(
-        self, sets: Sequence[Sequence[int]], classifiers: Sequence[str] = CLASSIFIERS
+        self, sets: Sequence[Columns], classifiers: Sequence[str] = CLASSIFIERS
     ) -> list[dict[str, Tuned]]:
         """For each set of columns, each classifier's best settings; of equals, the first."""
         return [
@@ -50,25 +53,32 @@ class Tuner:
         ]
 
     def accuracies(
-        self, sets: Sequence[Sequence[int]], classifiers: Sequence[str]
+        self, sets: Sequence[Columns], classifiers: Sequence[str]
     ) -> list[dict[str, Array]]:
         """For each set of columns, the mean accuracy over the folds of every setting."""
-        keys = [(tuple(sorted(columns)), tuple(classifiers)) for columns in sets]
+        keys = [
+            [
+                (fold, _in_fold(columns, number), tuple(classifiers))
+                for number, fold in enumerate(self._folds)
+            ]
+            for columns in sets
+        ]
+        new = [key for key in dict.fromkeys(chain(*keys)) if key not in self._known]
         pool = ThreadPoolExecutor(thread_count())
         try:
             with self._libraries.limit(limits=1, user_api="blas"):
-                tasks = {
-                    key: [pool.submit(fold.score, *key) for fold in self._folds]
-                    for key in set(keys) - self._known.keys()
-                }
-                for key, folds in tasks.items():
-                    self._known[key] = {
-                        name: np.mean([fold.result()[name] for fold in folds], axis=0)
-                        for name in classifiers
-                    }
+                scores = pool.map(lambda key: _ScaledFold.score(*key), new)
+                self._known.update(zip(new, scores, strict=True))
         finally:
             pool.shutdown(cancel_futures=True)
-        return [self._known[key] for key in keys]
+        return [
+            {name: np.mean([self._known[key][name] for key in row], axis=0) for name in classifiers}
+            for row in keys
+        ]
+
+
+def _in_fold(columns: Columns, number: int) -> tuple[int, ...]:
+    return tuple(sorted(columns[number] if isinstance(columns, dict) else columns))
 
 
 def _best(classifier: str, scores: Array) -> Tuned:
