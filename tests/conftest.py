@@ -9,6 +9,7 @@ from hypothesis import settings
 import tussock  # noqa: F401 (turns telemetry off before any test imports a runtime)
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_HUB_CACHE"] = str(Path(__file__).parent / "no-downloaded-weights")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)

@@ -110,3 +110,11 @@ def test_missing_weights_stop_training_and_say_how_to_supply_them(bad, monkeypat
     done = tussock_command("train", "rgb.tif", "--labels", "plots.gpkg", "--steps", 1, "-o", "m")
     assert done.exit_code == 1 and "set TUSSOCK_WEIGHTS" in done.stderr
     assert not (bad / "m").exists()
+
+
+def test_weights_that_cannot_be_downloaded_stop_training(bad, monkeypatch):
+    monkeypatch.chdir(bad)
+    monkeypatch.delenv("TUSSOCK_WEIGHTS", raising=False)
+    done = tussock_command("train", "rgb.tif", "--labels", "plots.gpkg", "--steps", 1, "-o", "m")
+    assert done.exit_code == 1 and "could not be downloaded" in done.stderr
+    assert not (bad / "m").exists()

@@ -50,7 +50,8 @@ def _sizes_picture(rows: Sequence["Standing"]) -> str:
         axis.plot(
             (row.parameters or 0) / 1e6, row.test.mean_iou or 0, marker, label=short(row.method)
         )
-    axis.set(xlabel="Parameters, millions", ylabel="Test mean IoU", xlim=(0, None))
+    axis.set(xlabel="Parameters, millions", ylabel="Test mean IoU")
+    axis.set_xlim(0, 1.05 * axis.get_xlim()[1])
     figure.set_layout_engine("constrained")
     figure.legend(loc="outside right upper")
     return figure_uri(figure)
