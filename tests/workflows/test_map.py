@@ -161,3 +161,17 @@ def test_scenes_without_georeferencing_pair_by_id(tmp_path):
     assert [(entry.id, entry.iou) for entry in metrics.classes] == [(0, 1), (7, None), (9, 1)]
     with pytest.raises(tussock.InputError, match="inflated"):
         tussock.assess(tmp_path / "train-out" / "maps" / "{id}.tif", labels=masks)
+
+
+def test_a_new_process_may_start_a_network_in_several_threads_at_once(site):
+    script = """
+import pathlib, sys, numpy
+from concurrent.futures import ThreadPoolExecutor
+from tussock.models.storing import load_model
+run = load_model(pathlib.Path(sys.argv[1])).predictor.runner("float32")
+sys.setswitchinterval(1e-6)
+tiles = [{"layers": numpy.zeros((10, 32, 32), "float32")}] * 8
+print(len(list(ThreadPoolExecutor(8).map(run, tiles))), end="")
+"""
+    command = [sys.executable, "-c", script, site.folder / "model.tussock"]
+    assert subprocess.check_output(command, timeout=120) == b"8"

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import openvino
 
 from tussock.errors import InputError, TussockError
@@ -25,6 +26,10 @@ Maker = Callable[[], openvino.Model]
 _REFUSED = 2
 
 
+def blank_inputs(shapes: Sequence[tuple[int, ...]]) -> Inputs:
+    return [np.zeros([64 if n < 0 else n for n in shape], np.float32) for shape in shapes]
+
+
 def convert(
     build: Callable[[], "Network"], names: Sequence[str], shapes: Sequence[tuple[int, ...]]
 ) -> openvino.Model:
@@ -33,7 +38,7 @@ def convert(
 
     from tussock.models.network.head import MappingHead
 
-    example = tuple(torch.zeros([64 if n < 0 else n for n in shape]) for shape in shapes)
+    example = tuple(map(torch.from_numpy, blank_inputs(shapes)))
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # tracing warns of every size that it meets
         traced = torch.jit.trace(MappingHead(build(), names), example, check_trace=False)

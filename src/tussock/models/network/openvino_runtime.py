@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 import openvino
 
-from tussock.models.network.converting import Maker, convert, quantise, write_graph
+from tussock.models.network.converting import Maker, blank_inputs, convert, quantise, write_graph
 from tussock.models.network.runtime import Inputs, Run
 from tussock.models.predictor import Precision, Tile
 from tussock.storage.cache import cache_folder, cached_file, trim_cache
@@ -85,6 +85,9 @@ class OpenVinoRuntime:
                 idle.put(request)
             return {name: results[number][0] for number, name in enumerate(self._names)}
 
+        # OpenVINO's bindings set themselves up in the first call, and deadlock if two threads
+        # make it together.
+        run(blank_inputs(self._shapes))
         return run
 
     def _name(self, arithmetic: str) -> str:
