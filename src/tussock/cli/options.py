@@ -73,6 +73,26 @@ Precision = Annotated[
         metavar="auto|float32", help="auto takes the fastest arithmetic that agrees with float32."
     ),
 ]
+Zones = Annotated[
+    str | None,
+    Option(metavar="FILE", help="Polygons of paddocks or plots, to measure the cover in each."),
+]
+Probability = Annotated[
+    list[str] | None,
+    Option(metavar="CLASS", help="Also write this class's probability. Repeatable."),
+]
+Without = Annotated[
+    list[str] | None,
+    Option(metavar="SENSOR", help="Map without this sensor of the model's. Repeatable."),
+]
+StartFrom = Annotated[
+    Path | None,
+    Option(metavar="MODEL", help="Adapt this model to a new flight or to corrected labels."),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler: tcp://HOST:8786."),
+]
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.tussock file.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder to write to.")]

@@ -1,15 +1,15 @@
 """Feed any window of a scene to any predictor, with the same result however the scene is cut."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 
 import numpy as np
 
 from tussock.arrays import Floats, Mask
 from tussock.grid import Window
+from tussock.models.blending import blend, fixed_tiles
 from tussock.models.predictor import InputGroup, Predictor, Runner, Tile, Tiling
 from tussock.models.shared_tiles import SharedTiles
 from tussock.survey.survey import Scene
@@ -47,7 +47,7 @@ def predict_window(
 ) -> Prediction:
     """With `shared`, windows that cover the scene once run each fixed tile only once."""
     groups, tiling = predictor.inputs, predictor.tiling
-    tiles = list(_tiles(window, tiling, scene.grid.window))
+    tiles = _tiles(window, tiling, scene.grid.window)
     context = Window.around(tiles)
     inputs, covered = read_groups(scene, context, groups)
     inner = window.slices_in(context)
@@ -69,7 +69,7 @@ def predict_window(
             needed, whole = (_area(tile.intersection(w)) for w in (window, scene.grid.window))
             return shared.take((scene.id, tile), needed, whole, own) if shared else own()
 
-        outputs = _blend(window, valid, tiles, tiling, run_tile)
+        outputs = blend(window, valid, tiles, tiling, run_tile)
     return Prediction(outputs, valid, partly)
 
 
@@ -78,8 +78,8 @@ def run_in_tiles(inputs: Tile, predictor: Predictor, run: Runner) -> Tile:
     groups, tiling = predictor.inputs, predictor.tiling
     valid = ~np.all(np.isnan(inputs[groups[0].name]), axis=0)
     whole = Window(0, 0, *valid.shape)
-    tiles = list(_tiles(whole, tiling, whole))
-    return _blend(whole, valid, tiles, tiling, lambda t: _run_part(inputs, t, whole, groups, run))
+    tiles = _tiles(whole, tiling, whole)
+    return blend(whole, valid, tiles, tiling, lambda t: _run_part(inputs, t, whole, groups, run))
 
 
 def read_groups(
@@ -120,21 +120,10 @@ def part_of(values: Floats, part: Window, whole: Window, group: InputGroup) -> F
     return values[:, rows, cols]
 
 
-def _tiles(window: Window, tiling: Tiling, extent: Window) -> Iterator[Window]:
-    """Fixed tiles lie on one lattice for the whole scene, so neighbouring windows share them."""
+def _tiles(window: Window, tiling: Tiling, extent: Window) -> list[Window]:
     if tiling.tile is None:
-        yield window.padded(tiling.margin).aligned(tiling.align)
-        return
-    size, step = tiling.tile, tiling.tile - tiling.overlap
-
-    def starts(begin: int, length: int, limit: int) -> range:
-        last = max(0, -(-(limit - size) // step))  # the first tile that reaches the scene's end
-        first = min(last, max(0, (begin - size) // step + 1))
-        return range(first * step, min(last, (begin + length - 1) // step) * step + 1, step)
-
-    rows = starts(window.row, window.height, extent.height)
-    cols = starts(window.col, window.width, extent.width)
-    yield from (Window(row, col, size, size) for row, col in product(rows, cols))
+        return [window.padded(tiling.margin).aligned(tiling.align)]
+    return fixed_tiles(window, tiling.tile, tiling.overlap, extent)
 
 
 def _area(window: Window | None) -> int:
@@ -145,32 +134,3 @@ def _run_part(
     inputs: Tile, part: Window, whole: Window, groups: Sequence[InputGroup], run: Runner
 ) -> Tile:
     return run({g.name: part_of(inputs[g.name], part, whole, g).copy() for g in groups})
-
-
-def _blend(
-    window: Window,
-    valid: Mask,
-    tiles: Sequence[Window],
-    tiling: Tiling,
-    run_tile: Callable[[Window], Tile],
-) -> Tile:
-    """The mean of the tiles' outputs, with weights that ramp linearly across the overlap."""
-    side = tiles[0].height
-    ramp = np.minimum(np.arange(1, side + 1, dtype=np.float32) / (tiling.overlap + 1), 1)
-    ramp = np.minimum(ramp, ramp[::-1])
-    weights = np.outer(ramp, ramp)
-    sums: dict[str, Floats] = {}
-    total = np.zeros(window.shape, np.float32)
-    for tile in tiles:
-        shared = tile.intersection(window)
-        if shared is None or not valid[shared.slices_in(window)].any():
-            continue
-        here, there = shared.slices_in(window), shared.slices_in(tile)
-        outputs = run_tile(tile)
-        total[here] += weights[there]
-        for name, values in outputs.items():
-            if name not in sums:
-                sums[name] = np.zeros((len(values), *window.shape), np.float32)
-            sums[name][:, *here] += values[:, *there] * weights[there]
-    total[total == 0] = 1
-    return {name: np.divide(values, total, out=values) for name, values in sums.items()}
