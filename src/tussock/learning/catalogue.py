@@ -22,6 +22,8 @@ class Family:
     needs: str = "any"
     timed: bool = False
     """Whether it has no natural end, and so needs a budget."""
+    adapts: bool = False
+    """Whether it can start from an earlier model."""
 
 
 def _names(*parts: tuple[str, ...]) -> tuple[str, ...]:
@@ -37,7 +39,13 @@ DUAL_BRANCH = (*_BACKBONES, *_FUSED)
 WETLAND = ("afdfnet", "unet-transposed", "deeplabv3", "segformer", "transunet", "dlinknet", "mcca")
 _GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
 FAMILIES = (
-    Family("neural.compact", ("auto", "compact"), "small pretrained network for a CPU", timed=True),
+    Family(
+        "neural.compact",
+        ("auto", "compact"),
+        "small pretrained network for a CPU",
+        timed=True,
+        adapts=True,
+    ),
     Family("classical.catalogue", ("forest", *CLASSIFIERS), "classifier of single pixels"),
     Family(
         "classical.catalogue",

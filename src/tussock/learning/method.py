@@ -10,6 +10,7 @@ import pydantic
 from tussock.errors import InputError
 from tussock.labels.labels import Labels
 from tussock.labels.splits import Split, carve_validation
+from tussock.models.model import Model
 from tussock.models.predictor import Predictor
 from tussock.survey.survey import Survey
 from tussock.training.budget import Budget
@@ -31,6 +32,8 @@ class Task:
     """The pairs given to `--set`."""
     checkpoint: Path | None = None
     """A file, named for this very task, where long training may keep its state."""
+    start: Model | None = None
+    """The model to adapt. Its classes are matched with those of `labels` by name."""
 
     def validation_split(self, fraction: float) -> Split | None:
         return carve_validation(self.labels, fraction, self.seed)

@@ -52,6 +52,8 @@ class Tiling:
     overlap: int = 0
     mirror: bool = False
     """Whether it sees the scene's mirror image beyond the edge, instead of no data."""
+    gaps: bool = False
+    """Whether it learned with whole sensors hidden, and so can map where one has no data."""
 
 
 @dataclass(frozen=True)
