@@ -16,7 +16,7 @@ from tussock.models.predictor import PROBABILITIES, InputGroup, Tiling
 from tussock.survey.opening import open_survey
 from tussock.tiling.engine import Job, run_jobs
 from tussock.tiling.rasters import RasterOutput
-from tussock.workflows.steps.mapping import MapChunk
+from tussock.workflows.steps.chunks import MapChunk
 
 RATIO = Fraction(5, 2)
 RANDOM = np.random.default_rng(0)

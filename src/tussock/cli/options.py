@@ -77,13 +77,14 @@ Zones = Annotated[
     str | None,
     Option(metavar="FILE", help="Polygons of paddocks or plots, to measure the cover in each."),
 ]
+ZoneField = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the zones.")]
 Probability = Annotated[
     list[str] | None,
     Option(metavar="CLASS", help="Also write this class's probability. Repeatable."),
 ]
 Without = Annotated[
     list[str] | None,
-    Option(metavar="SENSOR", help="Map without this sensor of the model's. Repeatable."),
+    Option(metavar="SENSOR", help="Do without this sensor, such as thermal. Repeatable."),
 ]
 StartFrom = Annotated[
     Path | None,

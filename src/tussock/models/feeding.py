@@ -1,9 +1,9 @@
 """Feed any window of a scene to any predictor, with the same result however the scene is cut."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,9 +12,36 @@ from tussock.grid import Window
 from tussock.models.blending import blend, fixed_tiles
 from tussock.models.predictor import InputGroup, Predictor, Runner, Tile, Tiling
 from tussock.models.shared_tiles import SharedTiles
+from tussock.models.withholding import withheld_from
 from tussock.survey.survey import Scene
 
 _CHUNK_VALUES = 20 << 20
+
+
+@dataclass(frozen=True)
+class Feed:
+    """What was read in order to map `window`. Its arrays hold `context`."""
+
+    scene: Scene
+    window: Window
+    context: Window
+    inputs: Tile
+    covered: Mapping[str, Mask]
+    """Where each sensor has data. One that is withheld is not among them."""
+
+    @property
+    def inner(self) -> tuple[slice, slice]:
+        return self.window.slices_in(self.context)
+
+    @cached_property
+    def complete(self) -> Mask:
+        """Where in the window every sensor has data."""
+        return np.logical_and.reduce([mask[self.inner] for mask in self.covered.values()])
+
+    @cached_property
+    def touched(self) -> Mask:
+        """Where in the window any sensor has data."""
+        return np.logical_or.reduce([mask[self.inner] for mask in self.covered.values()])
 
 
 @dataclass(frozen=True)
@@ -23,8 +50,6 @@ class Prediction:
     """Empty if no pixel is valid."""
     valid: Mask
     """Where every sensor has data."""
-    partly_covered: int
-    """How many pixels have data from some sensors only."""
 
 
 def chunk_side(predictor: Predictor, classes: int) -> int:
@@ -46,31 +71,44 @@ def predict_window(
     shared: SharedTiles | None = None,
 ) -> Prediction:
     """With `shared`, windows that cover the scene once run each fixed tile only once."""
-    groups, tiling = predictor.inputs, predictor.tiling
+    feed = read_feed(scene, window, predictor)
+    outputs = run_feed(feed, feed.complete, predictor, run, shared) if feed.complete.any() else {}
+    return Prediction(outputs, feed.complete)
+
+
+def read_feed(scene: Scene, window: Window, predictor: Predictor, margin: int = 0) -> Feed:
+    """All that the predictor needs, and at least `margin` pixels around the window."""
+    tiles = _tiles(window, predictor.tiling, scene.grid.window)
+    context = Window.around([*tiles, window.padded(margin).aligned(predictor.tiling.align)])
+    return Feed(scene, window, context, *_read_by_sensor(scene, context, predictor.inputs))
+
+
+def run_feed(
+    feed: Feed, wanted: Mask, predictor: Predictor, run: Runner, shared: SharedTiles | None = None
+) -> Tile:
+    """The outputs in the feed's window, sound where `wanted`. The feed may be overwritten."""
+    groups, tiling, scene, window = predictor.inputs, predictor.tiling, feed.scene, feed.window
     tiles = _tiles(window, tiling, scene.grid.window)
     context = Window.around(tiles)
-    inputs, covered = read_groups(scene, context, groups)
-    inner = window.slices_in(context)
-    masks = [mask[inner] for mask in covered]
-    valid = np.logical_and.reduce(masks)
-    partly = int(np.count_nonzero(np.logical_or.reduce(masks)) - np.count_nonzero(valid))
-    if not valid.any():
-        return Prediction({}, valid, partly)
-    outputs: Tile
+    inputs = {
+        group.name: np.ascontiguousarray(
+            part_of(feed.inputs[group.name], context, feed.context, group)
+        )
+        for group in groups
+    }
     if tiling.mirror:
         for group in groups:
             mirror_beyond(scene.grid.window, inputs[group.name], context, group)
     if tiling.tile is None:
-        outputs = {name: values[:, *inner] for name, values in run(inputs).items()}
-    else:
+        inner = window.slices_in(context)
+        return {name: values[:, *inner] for name, values in run(inputs).items()}
 
-        def run_tile(tile: Window) -> Tile:
-            own = partial(_run_part, inputs, tile, context, groups, run)
-            needed, whole = (_area(tile.intersection(w)) for w in (window, scene.grid.window))
-            return shared.take((scene.id, tile), needed, whole, own) if shared else own()
+    def run_tile(tile: Window) -> Tile:
+        own = partial(_run_part, inputs, tile, context, groups, run)
+        needed, whole = (_area(tile.intersection(w)) for w in (window, scene.grid.window))
+        return shared.take((scene.id, tile), needed, whole, own) if shared else own()
 
-        outputs = blend(window, valid, tiles, tiling, run_tile)
-    return Prediction(outputs, valid, partly)
+    return blend(window, wanted, tiles, tiling, run_tile)
 
 
 def run_in_tiles(inputs: Tile, predictor: Predictor, run: Runner) -> Tile:
@@ -86,16 +124,26 @@ def read_groups(
     scene: Scene, window: Window, groups: Sequence[InputGroup]
 ) -> tuple[dict[str, Floats], list[Mask]]:
     """Each group's values on its own grid, and each sensor's validity on the working grid."""
-    grid = scene.grid.crop(window)
-    inputs, covered = {}, []
+    inputs, covered = _read_by_sensor(scene, window, groups)
+    return inputs, list(covered.values())
+
+
+def _read_by_sensor(
+    scene: Scene, window: Window, groups: Sequence[InputGroup]
+) -> tuple[dict[str, Floats], dict[str, Mask]]:
+    grid, withheld = scene.grid.crop(window), withheld_from(scene)
+    inputs: dict[str, Floats] = {}
+    covered: dict[str, Mask] = {}
     for group in groups:
         pixels = scene.read(grid.coarsened(group.ratio), group.layers)
         inputs[group.name] = pixels.values
-        for mask in pixels.valid.values():
+        for sensor, mask in pixels.valid.items():
+            if sensor in withheld:
+                continue
             if group.ratio != 1:
                 rows, cols = (((np.arange(n) + 0.5) / float(group.ratio)) for n in grid.shape)
                 mask = mask[rows.astype(int)][:, cols.astype(int)]
-            covered.append(mask)
+            covered[sensor] = covered[sensor] & mask if sensor in covered else mask
     return inputs, covered
 
 

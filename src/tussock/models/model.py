@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from tussock.labels.classes import ClassTable
 from tussock.models.bands import BandSummary
+from tussock.models.gaps import Gaps
+from tussock.models.novelty.detector import Detector
 from tussock.models.predictor import Predictor, Workload
 from tussock.models.sampling import sample_tiles
 from tussock.survey.survey import Survey
@@ -33,6 +35,9 @@ class ModelCard(BaseModel, frozen=True):
     """Where the training labels lay, as `LearnedLabels` writes it."""
     layer_means: dict[str, float] = {}
     """Each layer's mean in training, which stands in for it when it is occluded."""
+    gaps: Gaps | None = None
+    """None if it maps only where every sensor has data."""
+    novelty: Detector | None = None
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from tussock.models.storing import save_model
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
-from tussock.workflows.steps.cleaning import mapping_units
+from tussock.tiling.cluster import check_scheduler
+from tussock.workflows.steps.adapting import open_start
 from tussock.workflows.steps.fitting import fit_plan
-from tussock.workflows.steps.mapping import map_survey
-from tussock.workflows.steps.options import FitOptions, check_precision
+from tussock.workflows.steps.mapping import MapRequest, map_survey
+from tussock.workflows.steps.options import FitOptions, check_precision, parse_sensors
 from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
 from tussock.workflows.steps.publishing import (
     MapResult,
@@ -40,13 +41,17 @@ def map(
     layers: str | Sequence[str] | None = None,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
+    start_from: FilePath | None = None,
     resolution: float | None = None,
     class_field: str | None = None,
     classes: FilePath | None = None,
     plot_size: float | None = None,
+    probability: str | Sequence[str] | None = None,
+    without: str | Sequence[str] | None = None,
     min_area: float | None = None,
     polygons: bool = False,
     precision: str = "auto",
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> MapResult:
     """Train on a survey and its labels, map it, and score the map on held-out labels."""
@@ -54,8 +59,9 @@ def map(
     options = FitOptions.parse(method, budget, steps, layers, seed, settings)
     check_precision(precision)
     products = (*map_products(polygons=polygons), "model.tussock")
-    sources = [*paths_in(inputs), *paths_in(labels), *paths_in(holdout)]
+    sources = [*paths_in(inputs), *paths_in(labels), *paths_in(holdout), *paths_in(start_from)]
     check_results(folder, products, overwrite=overwrite, sources=sources)
+    start = open_start(start_from, options)
     site = prepare_site(
         inputs,
         labels,
@@ -64,23 +70,36 @@ def map(
         layers=options.layers,
         holdout=holdout,
         seed=seed,
+        start=start,
+        without=parse_sensors(without),
     )
     survey, plan = site.survey, site.plan
     check_results(folder, products, overwrite=overwrite, sources=site.sources)
     check_map_folders(folder, survey, products)
-    units, trials = mapping_units(survey, min_area), SensorTrials(survey, plan, seed)
+    check_scheduler(scheduler, survey.files)
+    request = MapRequest.of(
+        survey,
+        plan.final.classes,
+        folder,
+        precision=precision,
+        min_area=min_area,
+        polygons=polygons,
+        probability=probability,
+        scheduler=scheduler,
+    )
+    trials = SensorTrials(survey, plan, seed)
 
     def score(predictor: Predictor, test: Labels) -> Tally:
         trials.add(predictor, test)
-        return score_predictor(survey, predictor, test, units)
+        return score_predictor(survey, predictor, test, request.units)
 
     with result_folder(folder, products, overwrite=overwrite) as space:
-        trained = fit_plan(survey, plan, options, started=started, work=space.work, score=score)
+        trained = fit_plan(
+            survey, plan, options, started=started, work=space.work, score=score, start=start
+        )
         model, tally = trained.model, trained.folds
         save_model(model, space.staged / "model.tussock")
-        mapped = map_survey(
-            model, survey, space, precision=precision, units=units, polygons=polygons
-        )
+        mapped = map_survey(model, survey, space, request)
         if tally is None and plan.splits:
             tally = score_maps(mapped.maps, plan.splits[0].test)
             trials.add(model.predictor, plan.splits[0].test)

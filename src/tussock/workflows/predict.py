@@ -1,19 +1,16 @@
 """`tussock predict`."""
 
-import math
+from collections.abc import Sequence
 from pathlib import Path
 
-from tussock.models.bands import check_bands
-from tussock.models.model import band_names
 from tussock.models.storing import load_model
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
-from tussock.survey.opening import Inputs, open_survey
-from tussock.survey.survey import Survey
-from tussock.workflows.steps.cleaning import mapping_units
-from tussock.workflows.steps.mapping import map_survey
-from tussock.workflows.steps.options import check_precision
-from tussock.workflows.steps.preparing import announce, paths_in, resolution_of, survey_notes
+from tussock.survey.opening import Inputs
+from tussock.workflows.steps.applying import open_for_model
+from tussock.workflows.steps.mapping import MapRequest, map_survey
+from tussock.workflows.steps.options import check_precision, parse_sensors
+from tussock.workflows.steps.preparing import announce, paths_in, survey_notes
 from tussock.workflows.steps.publishing import (
     MapResult,
     check_map_folders,
@@ -28,9 +25,12 @@ def predict(
     *,
     output: FilePath,
     resolution: float | None = None,
+    probability: str | Sequence[str] | None = None,
+    without: str | Sequence[str] | None = None,
     min_area: float | None = None,
     polygons: bool = False,
     precision: str = "auto",
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> MapResult:
     """Map a survey with a saved model, by default at the resolution that the model learned."""
@@ -38,35 +38,20 @@ def predict(
     check_precision(precision)
     check_results(folder, products, overwrite=overwrite, sources=paths_in(inputs))
     fitted = load_model(Path(model))
-    survey = open_survey(
-        inputs,
-        resolution=resolution,
-        bands=band_names(fitted.predictor),
-        model_resolution=fitted.card.resolution,
-    )
+    survey, differences = open_for_model(fitted, inputs, resolution, parse_sensors(without))
     check_results(folder, products, overwrite=overwrite, sources=survey.files)
     check_map_folders(folder, survey, products)
-    notes = (*survey_notes(survey), *_pixel_size_notes(survey, fitted.card.resolution))
-    announce(notes)
-    check_bands(survey, fitted.card.bands)
-    units = mapping_units(survey, min_area)
+    announce(notes := (*survey_notes(survey), *differences))
+    request = MapRequest.of(
+        survey,
+        fitted.card.classes,
+        folder,
+        precision=precision,
+        min_area=min_area,
+        polygons=polygons,
+        probability=probability,
+        scheduler=scheduler,
+    )
     with result_folder(folder, products, overwrite=overwrite) as space:
-        mapped = map_survey(
-            fitted, survey, space, precision=precision, units=units, polygons=polygons
-        )
+        mapped = map_survey(fitted, survey, space, request)
         return describe_map(space.staged, folder, fitted, mapped, None, notes)
-
-
-def _pixel_size_notes(survey: Survey, learned: float | None) -> list[str]:
-    if learned is None:
-        return []
-    mapped, scene = resolution_of(survey), survey.scenes[0]
-    if mapped is None or not math.isclose(mapped, learned, rel_tol=0.05):
-        size = "of unknown size" if mapped is None else f"of {mapped:.3g} m"
-        return [
-            f"The model learned from pixels of {learned:.3g} m, and maps pixels {size}. "
-            "Its accuracy may not hold."
-        ]
-    if all(scene.grid != scene.sensor_grid(sensor) for sensor in survey.sensors):
-        return [f"Resampled to {mapped:.3g} m, the pixel size that the model learned."]
-    return []

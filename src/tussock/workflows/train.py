@@ -16,6 +16,8 @@ from tussock.storage.cache import cache_folder
 from tussock.storage.files import FilePath, check_destination
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.opening import Inputs
+from tussock.workflows.result import Result
+from tussock.workflows.steps.adapting import open_start
 from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.options import FitOptions
 from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
@@ -23,7 +25,7 @@ from tussock.workflows.steps.scoring import score_predictor
 
 
 @dataclass(frozen=True)
-class TrainResult:
+class TrainResult(Result):
     model: Path
     classes: ClassTable
     training: Training
@@ -43,6 +45,7 @@ def train(
     layers: str | Sequence[str] | None = None,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
+    start_from: FilePath | None = None,
     resolution: float | None = None,
     class_field: str | None = None,
     classes: FilePath | None = None,
@@ -52,10 +55,13 @@ def train(
     """Fit a model to a survey and its labels, score it on held-out labels, and save it.
 
     `budget` is the wall time of the whole call, in seconds or as text such as `"10m"`.
+    `start_from` is a model to adapt to a new flight or to corrected labels.
     """
     started, path = time.monotonic(), Path(output)
     options = FitOptions.parse(method, budget, steps, layers, seed, settings)
-    check_destination(path, overwrite=overwrite, sources=[*paths_in(inputs), *paths_in(labels)])
+    sources = [*paths_in(inputs), *paths_in(labels), *paths_in(start_from)]
+    check_destination(path, overwrite=overwrite, sources=sources)
+    start = open_start(start_from, options)
     site = prepare_site(
         inputs,
         labels,
@@ -64,11 +70,14 @@ def train(
         layers=options.layers,
         holdout=holdout,
         seed=seed,
+        start=start,
     )
     check_destination(path, overwrite=overwrite, sources=site.sources)
     work = cache_folder() / "training" / fingerprint(str(path.resolve()))
     score = partial(score_predictor, site.survey)
-    trained = fit_plan(site.survey, site.plan, options, started=started, work=work, score=score)
+    trained = fit_plan(
+        site.survey, site.plan, options, started=started, work=work, score=score, start=start
+    )
     model, tally = trained.model, trained.folds
     if tally is None and site.plan.splits:
         tally = score(model.predictor, site.plan.splits[0].test)

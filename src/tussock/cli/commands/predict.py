@@ -16,9 +16,12 @@ def command(
     inputs: options.Inputs,
     output: options.OutputFolder,
     resolution: Resolution = None,
+    probability: options.Probability = None,
+    without: options.Without = None,
     min_area: options.MinArea = None,
     polygons: options.Polygons = False,
     precision: options.Precision = "auto",
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:

@@ -21,6 +21,7 @@ def command(
     layers: options.Layers = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    start_from: options.StartFrom = None,
     resolution: options.Resolution = None,
     class_field: options.ClassField = None,
     classes: options.Classes = None,

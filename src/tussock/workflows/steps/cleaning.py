@@ -56,7 +56,11 @@ def mapping_units(survey: Survey, min_area: float | None) -> list[int] | None:
 
 
 def run_cleaned(
-    jobs: Sequence[Job], classes: ClassTable, units: Sequence[int], work: Path
+    jobs: Sequence[Job],
+    classes: ClassTable,
+    units: Sequence[int],
+    work: Path,
+    scheduler: str | None,
 ) -> Counter[str]:
     """Run mapping jobs into `work`, and write their maps, cleaned, where they were to go."""
     raw_jobs = []
@@ -66,8 +70,8 @@ def run_cleaned(
             for name in _CLEANED
         }
         raw_jobs.append(replace(job, outputs={**job.outputs, **moved}))
-    counts = run_jobs(raw_jobs, work, "Mapping")
-    cleaning = []
+    counts = run_jobs(raw_jobs, work, "Mapping", scheduler=scheduler)
+    cleaning = []  # always on this machine, since it reads the work folder
     for job, raw, unit in zip(jobs, raw_jobs, units, strict=True):
         outputs = {name: job.outputs[name] for name in _CLEANED}
         source = ClassMap.open(raw.outputs["map"].path)

@@ -15,19 +15,23 @@ from tussock.labels.tally import Tally
 from tussock.learning.catalogue import family_of, load_method
 from tussock.learning.method import Fit, Task
 from tussock.models.bands import summarise_bands
+from tussock.models.gaps import measure_gaps
 from tussock.models.model import Model, ModelCard, Training, band_names
+from tussock.models.novelty.fitting import fit_detector
 from tussock.models.occluding import training_means
-from tussock.models.predictor import Predictor
+from tussock.models.predictor import Predictor, predictor_digest
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.survey import Survey
 from tussock.training.budget import Budget
+from tussock.workflows.steps.applying import resolution_of
 from tussock.workflows.steps.options import FitOptions
-from tussock.workflows.steps.preparing import resolution_of
 
 _log = logging.getLogger(__name__)
 
 # Of a fit's time, what is left after training for scoring it, or else only for saving it.
 _SCORING_SHARE, _SAVING_SHARE = 0.1, 0.01
+# Seconds for each sensor, to fit novelty and to measure gaps, and the most of a budget for that.
+_MEASURING_SECONDS, _MOST_MEASURING_SHARE = 0.6, 0.1
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,18 @@ def fit_plan(
     started: float,
     work: Path,
     score: Callable[[Predictor, Labels], Tally],
+    start: Model | None = None,
 ) -> Trained:
     """`started` is when the budget began to run. Checkpoints go in `work`."""
     folds = plan.splits if plan.description.kind == "folds" else ()
     budget = _budget(plan, options, started)
     method = load_method(options.method)
     task = Task(survey, plan.final, options.layers, budget, options.seed, options.settings)
+    task = replace(task, start=start)
+    origin = start and predictor_digest(start.predictor)
 
     def fit(labels: Labels, share: float) -> Fit:
-        checkpoint = work / fingerprint(survey.fingerprint, labels.fingerprint, options)
+        checkpoint = work / fingerprint(survey.fingerprint, labels.fingerprint, options, origin)
         return method.fit(
             replace(task, labels=labels, budget=budget.share(share), checkpoint=checkpoint)
         )
@@ -64,9 +71,16 @@ def fit_plan(
         # The delivered model gets twice a fold's time, so the scores err on the low side.
         share = (1 - _SCORING_SHARE) / (len(folds) - number + 2)
         tallies.append(score(fit(fold.train, share).predictor, fold.test))
-    final = fit(plan.final, 1 - (_SCORING_SHARE if plan.splits and not folds else _SAVING_SHARE))
+    after = _SCORING_SHARE if plan.splits and not folds else _SAVING_SHARE
+    measuring = _MEASURING_SECONDS * len(survey.sensors) / max(budget.seconds_left or 1, 1)
+    final = fit(plan.final, 1 - after - min(measuring, _MOST_MEASURING_SHARE))
     for note in final.notes:
         _log.info(note)
+    gaps = measure_gaps(final.predictor, survey)
+    novelty = fit_detector(final.predictor, survey, plan.final)
+    learned = LearnedLabels.of(plan.final)
+    if start:
+        learned |= LearnedLabels.from_text(start.card.learned_labels)
     training = Training(
         method=options.method,
         settings={key: str(value) for key, value in options.settings.items()},
@@ -81,8 +95,10 @@ def fit_plan(
         resolution=resolution_of(survey),
         bands=summarise_bands(survey, band_names(final.predictor)),
         training=training,
-        learned_labels=LearnedLabels.of(plan.final).to_text(),
+        learned_labels=learned.to_text(),
         layer_means=training_means(final.predictor, survey, plan.final),
+        gaps=gaps,
+        novelty=novelty,
     )
     return Trained(Model(card, final.predictor), reduce(add, tallies) if tallies else None)
 

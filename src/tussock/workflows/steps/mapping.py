@@ -1,33 +1,68 @@
 """Write a model's maps of a survey, through the tile engine."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from tussock.arrays import Array
 from tussock.errors import InputError
-from tussock.grid import Window
+from tussock.labels.classes import ClassTable, MapClass, name_key
 from tussock.labels.learned import LearnedLabels
 from tussock.maps.class_map import ClassMap
 from tussock.maps.legend import IMAGE_TAG, LEARNED_TAG, class_raster, write_names
-from tussock.models.deciding import decide
-from tussock.models.feeding import chunk_side, predict_window
-from tussock.models.model import Model, workload
-from tussock.models.predictor import PROBABILITIES, Precision, Predictor, predictor_digest
+from tussock.models.feeding import chunk_side
+from tussock.models.model import Model, ModelCard, workload
+from tussock.models.novelty.detector import NOVEL
+from tussock.models.predictor import Precision, Predictor, predictor_digest
 from tussock.models.shared_tiles import SharedTiles
+from tussock.report.preview import Preview, previews
 from tussock.storage.files import whole_file
 from tussock.storage.fingerprint import fingerprint
-from tussock.storage.results import Workspace
-from tussock.survey.survey import Scene, Survey
-from tussock.tiling.engine import Chunk, Job, run_jobs
+from tussock.storage.results import Workspace, check_folders
+from tussock.survey.survey import Scene, Survey, listing
+from tussock.tiling.engine import Job, run_jobs
 from tussock.tiling.rasters import RasterOutput
-from tussock.workflows.steps.cleaning import run_cleaned
+from tussock.workflows.steps.chunks import MapChunk
+from tussock.workflows.steps.cleaning import mapping_units, run_cleaned
 from tussock.workflows.steps.preparing import announce
 
-_NO_CONFIDENCE = 255
+_NO_PERCENT = 255
+_PROBABILITY = "probability"
+_LONGEST_NAME = 50  # letters, which may take four bytes each
+
+
+@dataclass(frozen=True)
+class MapRequest:
+    """How to map, checked before any long work."""
+
+    precision: str
+    units: Sequence[int] | None
+    """Each scene's minimum mapping unit, in pixels."""
+    polygons: bool
+    probabilities: Sequence[MapClass]
+    scheduler: str | None
+
+    @classmethod
+    def of(
+        cls,
+        survey: Survey,
+        classes: ClassTable,
+        output: Path,
+        *,
+        precision: str,
+        min_area: float | None,
+        polygons: bool,
+        probability: str | int | Sequence[str | int] | None,
+        scheduler: str | None,
+    ) -> "MapRequest":
+        names = [probability] if isinstance(probability, str | int) else probability or []
+        asked = list(dict.fromkeys(_class_called(str(name), classes) for name in names))
+        check_folders(output, [_PROBABILITY] if asked else [])
+        return cls(precision, mapping_units(survey, min_area), polygons, asked, scheduler)
 
 
 @dataclass(frozen=True)
@@ -35,92 +70,120 @@ class Mapped:
     maps: list[ClassMap]
     precision: Precision
     partly_covered_pixels: int
+    """Left unmapped, though some sensor has data there."""
+    gap_pixels: int
+    """Mapped from only some of the model's sensors."""
+    novel_share: float | None
+    """Of the mapped pixels. None if the model has no detector."""
+    previews: list[Preview | None]
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class MapChunk:
-    """The pure task of mapping one window."""
-
-    scene: Scene
-    predictor: Predictor
-    precision: Precision
-    outputs: Mapping[str, RasterOutput]
-    class_ids: tuple[int, ...] = ()
-    shared: SharedTiles = field(default_factory=SharedTiles)
-
-    def __call__(self, window: Window) -> Chunk:
-        run = self.predictor.runner(self.precision)
-        found = predict_window(self.scene, window, self.predictor, run, self.shared)
-        arrays: dict[str, Array] = dict(found.outputs)
-        if PROBABILITIES in arrays:
-            index, probability = decide(arrays.pop(PROBABILITIES))
-            arrays["map"] = np.array(self.class_ids, self.outputs["map"].dtype).take(index)[None]
-            arrays["confidence"] = (probability * 100 + 0.5).astype(np.uint8)[None]
-        mapped = int(np.count_nonzero(found.valid))
-        if mapped < found.valid.size:
-            for name, values in arrays.items():
-                np.copyto(values, self.outputs[name].nodata, "unsafe", ~found.valid)
-        return Chunk(arrays, {"mapped": mapped, "partly covered": found.partly_covered})
-
-
-def map_survey(
-    model: Model,
-    survey: Survey,
-    space: Workspace,
-    *,
-    precision: str = "auto",
-    units: Sequence[int] | None = None,
-    polygons: bool = False,
-) -> Mapped:
-    """`units` is each scene's minimum mapping unit, in pixels."""
-    predictor, classes = model.predictor, model.card.classes
+def map_survey(model: Model, survey: Survey, space: Workspace, request: MapRequest) -> Mapped:
+    predictor, card, classes = model.predictor, model.card, model.card.classes
     work = space.work / fingerprint(
-        predictor_digest(predictor), classes, survey.fingerprint, precision
+        predictor_digest(predictor),
+        (classes, card.gaps, card.novelty),
+        survey.fingerprint,
+        (request.precision, request.probabilities),
     )
-    chosen = settle_precision(predictor, survey, work, precision)
-    learned = LearnedLabels.from_text(model.card.learned_labels)
+    chosen = settle_precision(predictor, survey, work, request.precision)
+    learned = LearnedLabels.from_text(card.learned_labels)
     ids, side = tuple(entry.id for entry in classes), chunk_side(predictor, len(classes))
-    jobs, shared = [], SharedTiles()
-    for scene in survey.scenes:
+    asked = {f"{_PROBABILITY}-{entry.id}": entry for entry in request.probabilities}
+    indices = {name: classes.index(entry) for name, entry in asked.items()}
+    jobs, shared, pictures = [], SharedTiles(), previews(survey, predictor, work / "preview")
+    for scene, picture in zip(survey.scenes, pictures, strict=True):
         near = learned.near(scene.grid, scene.identity).to_text()
         tags = {IMAGE_TAG: scene.identity, LEARNED_TAG: near}
         outputs = {
             "map": class_raster(raster_path(space.staged, "map", scene), classes, tags),
-            "confidence": RasterOutput(
-                raster_path(space.staged, "confidence", scene),
-                "uint8",
-                _NO_CONFIDENCE,
-                ("confidence",),
-            ),
             **other_outputs(predictor, space.staged, scene),
         }
-        jobs.append(
-            Job(scene.grid, MapChunk(scene, predictor, chosen, outputs, ids, shared), outputs, side)
+        for name in ("confidence", "novelty") if card.novelty else ("confidence",):
+            outputs[name] = _percentages(raster_path(space.staged, name, scene), name)
+        for name, entry in asked.items():
+            path = raster_path(space.staged / _PROBABILITY, _file_name(entry), scene)
+            outputs[name] = _percentages(path, f"probability of {entry.name}")
+        compute = MapChunk(
+            scene,
+            predictor,
+            chosen,
+            outputs,
+            ids,
+            shared,
+            gaps=card.gaps,
+            detector=card.novelty,
+            probabilities=indices,
+            preview=picture,
         )
-    counts = run_cleaned(jobs, classes, units, work) if units else run_jobs(jobs, work, "Mapping")
+        jobs.append(Job(scene.grid, compute, outputs, side))
+    if request.units:
+        counts = run_cleaned(jobs, classes, request.units, work, request.scheduler)
+    else:
+        counts = run_jobs(jobs, work, "Mapping", scheduler=request.scheduler)
     if not counts["mapped"]:
         raise InputError(
-            "No pixel has data from every sensor that the model needs, so there is nothing to "
+            "No pixel has data from the sensors that the model needs, so there is nothing to "
             "map. See where each sensor has data with `tussock inspect`."
         )
     maps = []
     for scene, job in zip(survey.scenes, jobs, strict=True):
         write_names(job.outputs["map"].path, classes)
         maps.append(ClassMap.open(job.outputs["map"].path, scene.id))
-        if polygons:
+        if request.polygons:
             from tussock.maps.polygons import write_polygons
 
             path = raster_path(space.staged, "polygons", scene).with_suffix(".gpkg")
             write_polygons(path, maps[-1], classes)
-    notes = [f"Mapped {counts['mapped']:,} pixels in {chosen}."]
+    announce(notes := tuple(_notes(counts, chosen, card, request)))
+    novel = counts["novel"] / counts["mapped"] if card.novelty else None
+    return Mapped(maps, chosen, counts["partly covered"], counts["gaps"], novel, pictures, notes)
+
+
+def _notes(
+    counts: Counter[str], precision: Precision, card: ModelCard, request: MapRequest
+) -> Iterator[str]:
+    mapped = counts["mapped"]
+    yield f"Mapped {mapped:,} pixels in {precision}."
+    if gaps := counts["gaps"]:
+        yield (
+            f"Mapped from only some of the sensors, at lower confidence: {gaps:,} pixels, or "
+            f"{100 * gaps / mapped:.3g} % of the map. Accuracy measured with every sensor does not "
+            "hold there."
+        )
     if partly := counts["partly covered"]:
-        notes.append(f"Left unmapped, because some sensor has no data there: {partly:,} pixels.")
-    if units:
+        why = "the imagery" if card.gaps else "some sensor"
+        yield f"Left unmapped, because {why} has no data there: {partly:,} pixels."
+    if card.novelty:
+        yield (
+            f"{100 * counts['novel'] / mapped:.1f} % of the map is unlike anything labelled: its "
+            f"novelty is {NOVEL} or more."
+        )
+    if request.units:
         changed = counts["changed"]
-        notes.append(f"Merged {changed:,} pixels of patches under --min-area into larger ones.")
-    announce(notes)
-    return Mapped(maps, chosen, partly, tuple(notes))
+        yield f"Merged {changed:,} pixels of patches under --min-area into larger ones."
+
+
+def _class_called(name: str, classes: ClassTable) -> MapClass:
+    called = {str(entry.id): entry for entry in classes}
+    called |= {name_key(entry.name): entry for entry in classes}
+    if name_key(name) not in called:
+        raise InputError(
+            f"--probability {name}: there is no such class. Give the name or id of one of "
+            f"{listing([entry.name for entry in classes])}."
+        )
+    return called[name_key(name)]
+
+
+def _file_name(entry: MapClass) -> str:
+    """The id keeps it apart from other classes', and from the names that Windows reserves."""
+    words = [] if entry.name == str(entry.id) else re.findall(r"\w+", entry.name[:_LONGEST_NAME])
+    return "_".join([str(entry.id), *words])
+
+
+def _percentages(path: Path, band: str) -> RasterOutput:
+    return RasterOutput(path, "uint8", _NO_PERCENT, (band,))
 
 
 def raster_path(folder: Path, name: str, scene: Scene) -> Path:

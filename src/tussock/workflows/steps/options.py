@@ -56,6 +56,11 @@ def parse_names(names: str | Sequence[str] | None) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(part.strip() for part in parts if part.strip())) or None
 
 
+def parse_sensors(without: str | Sequence[str] | None) -> tuple[str, ...]:
+    text = without if isinstance(without, str) else ",".join(without or ())
+    return parse_names(text.lower()) or ()
+
+
 def check_precision(precision: str) -> None:
     if precision not in ("auto", "float32"):
         raise InputError(f"--precision {precision}: give auto or float32.")

@@ -2,10 +2,10 @@
 
 import logging
 import os
-import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeGuard
 
@@ -20,10 +20,14 @@ from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
 from tussock.labels.opening import LabelInputs, open_labels
 from tussock.labels.splits import SplitPlan, plan_split
+from tussock.models.model import Model
+from tussock.models.withholding import withhold
 from tussock.storage.files import FilePath
 from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.settings import LabelFile, read_label_files
 from tussock.survey.survey import Survey
+from tussock.workflows.steps.adapting import plan_after
+from tussock.workflows.steps.applying import bands_of, open_for_model, resolution_of
 
 _log = logging.getLogger(__name__)
 
@@ -69,29 +73,61 @@ def prepare_site(
     layers: Sequence[str] | None,
     holdout: "float | LabelInputs | None",
     seed: int,
+    start: Model | None = None,
+    without: Sequence[str] = (),
 ) -> Site:
-    survey = open_survey(inputs, resolution=resolution, layers=layers)
-    # A model has one resolution, so scenes that differ from the rest train as they will be mapped.
-    usual = resolution_of(survey)
-    if usual and any(abs((s.grid.resolution or usual) / usual - 1) > 0.01 for s in survey.scenes):
-        survey = open_survey(inputs, layers=layers, model_resolution=usual)
+    """With `start`, the survey is opened as that model needs it, and its classes are kept."""
+    if start and without:
+        raise InputError(
+            "--start-from needs every sensor of that model, so it cannot go with --without. "
+            "Train anew on the sensors that you have, or use `tussock predict --without`."
+        )
+    if start:
+        survey, differences = open_for_model(start, inputs, resolution)
+    else:
+        survey, differences = _open_anew(inputs, resolution, layers), []
+    if without:
+        bands = bands_of(without, [band.name for band in survey.bands], "the inputs")
+        survey, differences = withhold(survey, bands), [f"Left out: {', '.join(without)}."]
     grounds = survey_ground(survey, survey.layers(layers))
-    found = label_options.open(labels, grounds, files=survey.label_files)
+    known = start.card.classes if start else ()
+    found = label_options.open(labels, grounds, known=known, files=survey.label_files)
     label_paths = _label_paths(labels) or [Path(file.path) for file in survey.label_files]
     behind_drafts = _behind_drafts(found, label_paths, grounds)
     found = behind_drafts.as_drafts_in(found)
-    notes = (*survey_notes(survey), *found.notes)
+    notes = (*survey_notes(survey), *differences, *found.notes, *_class_changes(known, found))
     announce(notes)
     _require_two_classes(found, labels)
     named = map(Path, [*paths_in(inputs), *paths_in(label_options.classes)])
     sources = (*survey.files, *label_paths, *named)
+    split = partial(plan_after, start) if start else plan_split
     if _is_rule(holdout):
-        return Site(survey, plan_split(found, holdout, seed), notes, sources)
+        return Site(survey, split(found, holdout, seed), notes, sources)
     test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
     test = behind_drafts.as_drafts_in(test)
     announce(test_notes := [f"Of the test labels: {note}" for note in test.notes])
-    plan = plan_split(found, test, seed)
+    plan = split(found, test, seed)
     return Site(survey, plan, (*notes, *test_notes), (*sources, *_label_paths(holdout)))
+
+
+def _open_anew(inputs: Inputs, resolution: float | None, layers: Sequence[str] | None) -> Survey:
+    survey = open_survey(inputs, resolution=resolution, layers=layers)
+    # A model has one resolution, so scenes that differ from the rest train as they will be mapped.
+    usual = resolution_of(survey)
+    if usual and any(abs((s.grid.resolution or usual) / usual - 1) > 0.01 for s in survey.scenes):
+        return open_survey(inputs, layers=layers, model_resolution=usual)
+    return survey
+
+
+def _class_changes(known: ClassTable, found: Labels) -> Iterator[str]:
+    """Against the classes of the model that training starts from."""
+    if known and (new := found.classes[len(known) :]):
+        yield f"New classes: {', '.join(entry.name for entry in new)}."
+    if lacking := [c.name for c, n in zip(known, found.class_pixels, strict=False) if not n]:
+        yield (
+            f"These labels lack {', '.join(lacking)}, which the model may therefore forget. "
+            "Give labels of every class that is there."
+        )
 
 
 def survey_notes(survey: Survey) -> tuple[str, ...]:
@@ -100,11 +136,6 @@ def survey_notes(survey: Survey) -> tuple[str, ...]:
         if statement := image.tags().get("SIMULATED"):
             return f"The survey is simulated. {statement}", *survey.notes
     return survey.notes
-
-
-def resolution_of(survey: Survey) -> float | None:
-    known = [scene.grid.resolution for scene in survey.scenes if scene.grid.resolution]
-    return statistics.median_low(known) if known else None
 
 
 def announce(notes: Iterable[str]) -> None:

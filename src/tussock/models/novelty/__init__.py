@@ -1,0 +1,1 @@
+"""Where the imagery is unlike anything labelled."""
