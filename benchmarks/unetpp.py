@@ -16,15 +16,11 @@ import numpy as np
 import rasterio
 import segmentation_models_pytorch as smp
 import torch
-from torch import Tensor, nn
 
 import tussock
-from benchmarks.measure import TUSSOCK, geoai_python, measure, report
+from benchmarks.measure import TUSSOCK, geoai_python, geoai_seconds, measure, report
 from tussock.grid import Window
 from tussock.learning.neural.grassland.segmenting import LOSSES
-from tussock.models.network.head import MappingHead
-from tussock.models.network.predictor import NetworkPredictor
-from tussock.models.predictor import PROBABILITIES
 from tussock.models.storing import load_model
 from tussock.networks.catalogue import NetworkSpec
 from tussock.networks.devices import training_precision
@@ -33,7 +29,7 @@ from tussock.training.optimising import Optimiser
 from tussock.training.patches import Batch
 from tussock.training.recipe import Recipe, on_logits
 
-PEER_SCRIPTS = Path(__file__).parent / "peers"
+ONNX_LOOP = Path(__file__).parent / "peers" / "onnx_tiles.py"
 LAYERS = "rgb,thermal,ndvi,gndvi,pvi,rvi,vci,chm"
 CLASSES, BANDS, BATCH, SURVEY_SIDE = 5, 10, 4, 768
 
@@ -68,32 +64,7 @@ def prepare(folder: Path, side: int, part: int, steps: int, narrow: bool) -> Non
         settings={"narrow": narrow, "pretrained": not narrow},
         overwrite=True,
     )
-    predictor = _predictor(folder)
-    example = torch.zeros(1, BANDS, *[predictor.tiling.tile] * 2)
-    path = folder / "model.onnx"
-    torch.jit.trace(_Scaled(predictor), example, check_trace=False).save(path.with_suffix(".pt"))
-    measure(geoai_python(), "-c", _EXPORT, path.with_suffix(".pt"), path, predictor.tiling.tile)
-
-
-# The exporter needs the onnx package, which only the peers' environment has.
-_EXPORT = """
-import sys, torch
-example = torch.zeros(1, 10, int(sys.argv[3]), int(sys.argv[3]))
-network = torch.jit.load(sys.argv[1]).eval()
-torch.onnx.export(network, example, sys.argv[2], input_names=["image"], dynamo=False)
-"""
-
-
-class _Scaled(nn.Module):
-    def __init__(self, predictor: NetworkPredictor) -> None:
-        super().__init__()
-        self.head = MappingHead(predictor.module(), [PROBABILITIES])
-        scaling = predictor.settings.scalings[0]
-        self.limits = torch.tensor([scaling.low, scaling.high, scaling.centre, scaling.spread])
-
-    def forward(self, image: Tensor) -> Tensor:
-        low, high, centre, spread = self.limits[..., None, None]
-        return self.head((image.maximum(low).minimum(high) - centre) / spread)[0]
+    tussock.export(folder / "model.tussock", output=folder / "model.onnx", overwrite=True)
 
 
 def mapping(folder: Path) -> None:
@@ -102,21 +73,21 @@ def mapping(folder: Path) -> None:
     for name in ("whole", "part"):
         with rasterio.open(folder / f"{name}.tif") as file:
             pixels[name] = file.width * file.height
-    cache, tiling = folder / "cache", _predictor(folder).tiling
+    cache, tiling = folder / "cache", load_model(folder / "model.tussock").predictor.tiling
     state = "converted before" if cache.exists() else "first run"
     files = folder / "model.tussock", folder / "whole.tif", "-o", folder / "map", "--overwrite"
     ours = measure("env", f"TUSSOCK_CACHE={cache}", *TUSSOCK, "predict", *files, "--json")
     precision = json.loads(ours.output)["precision"]
     rows = [(f"Tussock, {precision}, {state}", ours.seconds)]
-    onnx = PEER_SCRIPTS / "onnx_tiles.py", folder / "model.onnx"
+    paths = folder / "model.onnx", folder / "part.tif", folder / "peer.tif"
+    loop = measure(geoai_python(), ONNX_LOOP, *paths, tiling.tile, tiling.overlap)
+    looping = float(loop.output)
     peers = {
-        "ONNX Runtime, the same tiles": (onnx, (tiling.tile, tiling.overlap)),
-        "geoai, its defaults": ((PEER_SCRIPTS / "geoai_predict.py",), ("unetplusplus", CLASSES)),
+        "ONNX Runtime, the same tiles": (loop.seconds - looping, looping),
+        "geoai, its defaults": geoai_seconds(folder / "part.tif", "unetplusplus", CLASSES)[:2],
     }
-    for name, (before, after) in peers.items():
-        part = measure(geoai_python(), *before, folder / "part.tif", folder / "peer.tif", *after)
-        busy = float(part.output.split()[-1])
-        rows.append((name, part.seconds - busy + busy * pixels["whole"] / pixels["part"]))
+    for name, (start_up, busy) in peers.items():
+        rows.append((name, start_up + busy * pixels["whole"] / pixels["part"]))
     report(
         (f"{pixels['whole'] / 1e6:.1f} Mpx, file to map", "Seconds", "Mpx/s", "Tussock's lead"),
         [(name, s, pixels["whole"] / s / 1e6, s / ours.seconds) for name, s in rows],
@@ -158,12 +129,6 @@ def _median(step: Callable[[], object], count: int) -> float:
         step()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)
-
-
-def _predictor(folder: Path) -> NetworkPredictor:
-    predictor = load_model(folder / "model.tussock").predictor
-    assert isinstance(predictor, NetworkPredictor)
-    return predictor
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 """Fixed tiles, blended: alone, shared between chunks, and inside the blocks of a chain."""
 
 import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tussock.grid import Grid, Window
 from tussock.layers.layer import BandLayer
+from tussock.models.batching import Batched, batched
 from tussock.models.feeding import predict_window, run_in_tiles
 from tussock.models.fusion.chain import block_tiling
 from tussock.models.predictor import InputGroup, Tiling
@@ -35,12 +39,13 @@ def random_scene(height, width):
     return Scene(None, source.grid, {"image.b1": (source, 0)}, ()), source.values
 
 
-def stitched(scene, tiling, run, chunk, shared=None):
+def stitched(scene, tiling, run, chunk, shared=None, each=map):
     predictor, whole = SimpleNamespace(inputs=GROUPS, tiling=tiling), scene.grid.window
     found = np.empty((1, *whole.shape), np.float32)
-    for window in whole.split(chunk):
-        outputs = predict_window(scene, window, predictor, run, shared).outputs
-        found[:, *window.slices_in(whole)] = outputs["out"]
+    windows = list(whole.split(chunk))
+    parts = each(lambda window: predict_window(scene, window, predictor, run, shared), windows)
+    for window, part in zip(windows, parts, strict=True):
+        found[:, *window.slices_in(whole)] = part.outputs["out"]
     return found
 
 
@@ -82,6 +87,37 @@ def test_chunks_that_share_run_each_tile_once(height, width, chunk):
     np.testing.assert_array_equal(stitched(scene, tiling, in_chunks, chunk, shared), expected)
     assert in_chunks.calls == at_once.calls
     assert not shared._entries
+
+
+@given(st.integers(1, 60), st.integers(9, 40), st.integers(1, 9))
+def test_neither_batches_nor_threads_change_a_map_or_repeat_a_tile(height, chunk, size):
+    (scene, _), tiling = random_scene(height, 55), Tiling(tile=16, overlap=4)
+    alone, sizes = Pooling(), []
+
+    def many(tiles):
+        sizes.append(len(tiles))
+        time.sleep(0)  # lets another chunk come between claiming and settling
+        return list(map(Pooling(), tiles))
+
+    with ThreadPoolExecutor(3) as pool:
+        found = stitched(scene, tiling, Batched(None, many, size), chunk, SharedTiles(), pool.map)
+    np.testing.assert_array_equal(found, stitched(scene, tiling, alone, 100))
+    assert sum(sizes) == alone.calls and max(sizes) <= size
+
+
+def test_only_the_last_batch_of_a_window_is_short():
+    sizes = []
+    run = Batched(None, lambda tiles: sizes.append(len(tiles)) or list(map(Pooling(), tiles)), 7)
+    stitched(random_scene(76, 52)[0], Tiling(tile=16, overlap=4), run, 100)
+    assert sizes == [7, 7, 7, 3]
+
+
+def test_a_chunk_that_fails_leaves_no_neighbour_waiting():
+    (scene, _), shared = random_scene(16, 40), SharedTiles()
+    predictor = SimpleNamespace(inputs=GROUPS, tiling=Tiling(tile=16, overlap=4))
+    for window, run in (Window(0, 0, 16, 20), lambda _: 1 / 0), (Window(0, 20, 16, 20), Pooling()):
+        with pytest.raises(ZeroDivisionError):
+            predict_window(scene, window, predictor, Batched(run, batched(run).many, 4), shared)
 
 
 def test_blocks_of_tiles_blend_as_the_tiles_do():

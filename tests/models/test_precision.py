@@ -2,6 +2,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from tussock.models.batching import batched
 from tussock.models.network.precision import choose_precision
 from tussock.models.predictor import PROBABILITIES, Workload
 
@@ -26,7 +27,7 @@ class Runtime:
                 classes = np.where(classes == self.lost, 0, classes)
             return {PROBABILITIES: np.stack([classes == n for n in range(3)]).astype(np.float32)}
 
-        return run
+        return batched(run)
 
 
 def chosen(runtime, *, rare_rows=1, pixels=10**10):

@@ -7,7 +7,8 @@ import numpy as np
 
 from tussock.arrays import Floats, Mask
 from tussock.grid import Window
-from tussock.models.predictor import Tile, Tiling
+from tussock.models.batching import Claim, in_batches
+from tussock.models.predictor import Runner, Tile, Tiling
 
 
 def fixed_tiles(window: Window, size: int, overlap: int, extent: Window) -> list[Window]:
@@ -29,7 +30,9 @@ def blend(
     valid: Mask,
     tiles: Sequence[Window],
     tiling: Tiling,
-    run_tile: Callable[[Window], Tile],
+    run: Runner,
+    cut: Callable[[Window], Tile],
+    claim: Claim | None = None,
 ) -> Tile:
     """The mean of the tiles' outputs, with weights that ramp linearly across the overlap."""
     side = tiles[0].height
@@ -38,12 +41,14 @@ def blend(
     weights = np.outer(ramp, ramp)
     sums: dict[str, Floats] = {}
     total = np.zeros(window.shape, np.float32)
-    for tile in tiles:
-        shared = tile.intersection(window)
-        if shared is None or not valid[shared.slices_in(window)].any():
-            continue
-        here, there = shared.slices_in(window), shared.slices_in(tile)
-        outputs = run_tile(tile)
+    needed = {
+        tile: part
+        for tile in tiles
+        if (part := tile.intersection(window)) and valid[part.slices_in(window)].any()
+    }
+    found = in_batches(list(needed), cut, run, claim)
+    for (tile, part), outputs in zip(needed.items(), found, strict=True):
+        here, there = part.slices_in(window), part.slices_in(tile)
         total[here] += weights[there]
         for name, values in outputs.items():
             if name not in sums:

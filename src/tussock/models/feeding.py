@@ -102,13 +102,8 @@ def run_feed(
     if tiling.tile is None:
         inner = window.slices_in(context)
         return {name: values[:, *inner] for name, values in run(inputs).items()}
-
-    def run_tile(tile: Window) -> Tile:
-        own = partial(_run_part, inputs, tile, context, groups, run)
-        needed, whole = (_area(tile.intersection(w)) for w in (window, scene.grid.window))
-        return shared.take((scene.id, tile), needed, whole, own) if shared else own()
-
-    return blend(window, wanted, tiles, tiling, run_tile)
+    claim = shared.claims(scene, window) if shared else None
+    return blend(window, wanted, tiles, tiling, run, partial(_cut, inputs, context, groups), claim)
 
 
 def run_in_tiles(inputs: Tile, predictor: Predictor, run: Runner) -> Tile:
@@ -117,7 +112,7 @@ def run_in_tiles(inputs: Tile, predictor: Predictor, run: Runner) -> Tile:
     valid = ~np.all(np.isnan(inputs[groups[0].name]), axis=0)
     whole = Window(0, 0, *valid.shape)
     tiles = _tiles(whole, tiling, whole)
-    return blend(whole, valid, tiles, tiling, lambda t: _run_part(inputs, t, whole, groups, run))
+    return blend(whole, valid, tiles, tiling, run, partial(_cut, inputs, whole, groups))
 
 
 def read_groups(
@@ -174,11 +169,5 @@ def _tiles(window: Window, tiling: Tiling, extent: Window) -> list[Window]:
     return fixed_tiles(window, tiling.tile, tiling.overlap, extent)
 
 
-def _area(window: Window | None) -> int:
-    return window.height * window.width if window else 0
-
-
-def _run_part(
-    inputs: Tile, part: Window, whole: Window, groups: Sequence[InputGroup], run: Runner
-) -> Tile:
-    return run({g.name: part_of(inputs[g.name], part, whole, g).copy() for g in groups})
+def _cut(inputs: Tile, whole: Window, groups: Sequence[InputGroup], part: Window) -> Tile:
+    return {g.name: part_of(inputs[g.name], part, whole, g).copy() for g in groups}

@@ -12,10 +12,11 @@ from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.predictor import PROBABILITIES
 from tussock.models.storing import load_model
 from tussock.storage.files import FilePath, check_destination, whole_file
+from tussock.workflows.result import Result
 
 
 @dataclass(frozen=True)
-class ExportResult:
+class ExportResult(Result):
     file: Path
     inputs: dict[str, list[str]]
     """The layers of each input of the graph, in order."""

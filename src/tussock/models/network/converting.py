@@ -4,12 +4,14 @@ Both need PyTorch, which holds most of a gigabyte for as long as its process liv
 has not loaded it does this work in a child, and then maps without it.
 """
 
+import io
 import logging
 import pickle
 import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +33,10 @@ def blank_inputs(shapes: Sequence[tuple[int, ...]]) -> Inputs:
 
 
 def convert(
-    build: Callable[[], "Network"], names: Sequence[str], shapes: Sequence[tuple[int, ...]]
+    build: Callable[[], "Network"],
+    names: Sequence[str],
+    shapes: Sequence[tuple[int, ...]],
+    any_batch: bool,
 ) -> openvino.Model:
     """A side of -1 in `shapes` may have any length."""
     import torch
@@ -42,20 +47,22 @@ def convert(
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # tracing warns of every size that it meets
         traced = torch.jit.trace(MappingHead(build(), names), example, check_trace=False)
-        inputs = [openvino.PartialShape(list(shape)) for shape in shapes]
+        inputs = [openvino.PartialShape([-1 if any_batch else 1, *shape[1:]]) for shape in shapes]
         return openvino.convert_model(traced, example_input=example, input=inputs)
 
 
 def quantise(graph: Path, samples: Sequence[Inputs]) -> openvino.Model:
+    logging.getLogger("torch.utils.cpp_extension").disabled = True  # it warns of having no CUDA
     import nncf
 
     nncf.set_log_level(logging.ERROR)
-    return nncf.quantize(
-        openvino.Core().read_model(graph),
-        nncf.Dataset([list(sample) for sample in samples]),
-        subset_size=len(samples),
-        preset=nncf.QuantizationPreset.MIXED,
-    )
+    with redirect_stdout(io.StringIO()):  # its progress bars, which would spoil --json
+        return nncf.quantize(
+            openvino.Core().read_model(graph),
+            nncf.Dataset([list(sample) for sample in samples]),
+            subset_size=len(samples),
+            preset=nncf.QuantizationPreset.MIXED,
+        )
 
 
 def write_graph(make: Maker, graph: Path, weights: Path) -> None:

@@ -4,15 +4,21 @@ The converted network is cached, so that later runs load neither PyTorch nor the
 """
 
 import queue
+import threading
+import zlib
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import openvino
 
-from tussock.models.network.converting import Maker, blank_inputs, convert, quantise, write_graph
-from tussock.models.network.runtime import Inputs, Run
+from tussock.errors import TussockError
+from tussock.models.batching import Batched
+from tussock.models.network.converting import blank_inputs, convert, quantise, write_graph
+from tussock.models.network.runtime import Inputs, Run, stacked, tiles_in, unstacked
 from tussock.models.predictor import Precision, Tile
 from tussock.storage.cache import cache_folder, cached_file, trim_cache
 from tussock.storage.fingerprint import fingerprint
@@ -27,6 +33,11 @@ _MOST_STREAMS = 4
 # Quantising takes about 15 s and saves a third to a half of the time.
 _QUANTISING_PAYS_SECONDS = 45
 _CACHED_BYTES = 2 << 30
+# On small tiles, fetching the weights takes as long as the arithmetic. A batch fetches them once.
+_BATCH_PIXELS = 8 * 64**2
+
+_Infer = Callable[[Sequence[Inputs]], list[Tile]]
+_compiling = threading.Lock()
 
 
 class OpenVinoRuntime:
@@ -36,10 +47,17 @@ class OpenVinoRuntime:
         names: Sequence[str],
         shapes: Sequence[tuple[int, ...]],
         digest: str,
+        calibration: tuple[bytes, ...] = (),
     ) -> None:
         self._build, self._names, self._shapes = build, names, shapes
-        self._key = fingerprint(digest, openvino.__version__)
-        self._runs: dict[Precision, Run] = {}
+        self._batch = tiles_in(_BATCH_PIXELS, max(shapes[0][-1], 0))
+        self._key = fingerprint(digest, openvino.__version__, self._batch)
+        # One that was given must not be mistaken for this machine's own.
+        self._given, marks = calibration, [zlib.crc32(part) for part in calibration]
+        self._int8 = f"{fingerprint(self._key, marks) if marks else self._key}.int8"
+        self._streams = min(thread_count(), _MOST_STREAMS)
+        self._pool = ThreadPoolExecutor(self._streams)
+        self._infers: dict[tuple[Precision, int], _Infer] = {}
 
     @cached_property
     def _core(self) -> openvino.Core:
@@ -49,61 +67,96 @@ class OpenVinoRuntime:
         abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         halves = {"BF16": "bfloat16", "FP16": "float16"}
         found = [cast(Precision, name) for ability, name in halves.items() if ability in abilities]
-        quantised = (cache_folder() / self._name("int8")).exists()
+        quantised = _files(self._int8)[0].exists()
         if "INT8" in abilities and (quantised or float32_seconds > _QUANTISING_PAYS_SECONDS):
             return [*found[:1], "int8"]
         return found[:1]
 
     def calibrate(self, precision: Precision, samples: Sequence[Inputs]) -> None:
         if precision == "int8":
-            self._cached("int8", partial(quantise, self._graph("float32"), samples))
+            make = partial(quantise, self._graph("float32"), samples)
+            _cached(self._int8, partial(write_graph, make))
+
+    def calibration(self) -> tuple[bytes, ...]:
+        files = _files(self._int8)
+        return tuple(file.read_bytes() for file in files) if files[0].exists() else self._given
 
     def prepared(self, precision: Precision) -> Run:
-        if precision not in self._runs:
-            self._runs[precision] = self._compile(precision)
-        return self._runs[precision]
+        if not any(known == precision for known, _ in tuple(self._infers)):
+            self._graph(precision)  # converts now, and compiles on first use
 
-    def _compile(self, precision: Precision) -> Run:
-        streams = min(thread_count(), _MOST_STREAMS)
+        def many(tiles: Sequence[Inputs]) -> list[Tile]:
+            # Across the streams, so that a survey of one chunk still keeps every core busy.
+            size, infer = self._batch, self._compiled(precision, self._batch)
+            batches = (tiles[start : start + size] for start in range(0, len(tiles), size))
+            return list(chain.from_iterable(self._pool.map(infer, batches)))
+
+        def one(inputs: Inputs) -> Tile:
+            return self._compiled(precision, 1)([inputs])[0]
+
+        return Batched(one, many, self._batch * self._streams)
+
+    def _compiled(self, precision: Precision, batch: int) -> _Infer:
+        with _compiling:
+            if (precision, batch) not in self._infers:
+                self._infers[precision, batch] = self._compile(precision, batch)
+        return self._infers[precision, batch]
+
+    def _compile(self, precision: Precision, batch: int) -> _Infer:
         settings = {
             "INFERENCE_PRECISION_HINT": _HINTS[precision],
             "PERFORMANCE_HINT": "THROUGHPUT",
-            "NUM_STREAMS": streams,
+            "NUM_STREAMS": self._streams,
             "ENABLE_CPU_PINNING": False,
         }
         graph = self._core.read_model(self._graph(precision))
+        graph.reshape({n: [batch, *shape[1:]] for n, shape in enumerate(self._shapes)})
         compiled = self._core.compile_model(graph, "CPU", settings)
         idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
-        for _ in range(streams):
+        for _ in range(self._streams):
             idle.put(compiled.create_infer_request())
 
-        def run(inputs: Inputs) -> Tile:
+        def infer(tiles: Sequence[Inputs]) -> list[Tile]:
+            # A short batch is filled up, since other kernels would round differently.
+            inputs = stacked([*tiles, *[tiles[0]] * (batch - len(tiles))])
             request = idle.get()
             try:
-                results = request.infer(list(inputs), share_inputs=True)
+                results = request.infer(inputs, share_inputs=True, share_outputs=True)
+                return unstacked(self._names, results.to_tuple(), len(tiles))
             finally:
                 idle.put(request)
-            return {name: results[number][0] for number, name in enumerate(self._names)}
 
         # OpenVINO's bindings set themselves up in the first call, and deadlock if two threads
         # make it together.
-        run(blank_inputs(self._shapes))
-        return run
-
-    def _name(self, arithmetic: str) -> str:
-        return f"networks/{self._key}.{arithmetic}.xml"
+        infer([blank_inputs(self._shapes)])
+        return infer
 
     def _graph(self, precision: Precision) -> Path:
-        if precision == "int8":
-            return cache_folder() / self._name("int8")
-        return self._cached("float32", partial(convert, self._build, self._names, self._shapes))
+        if precision != "int8":
+            make = partial(convert, self._build, self._names, self._shapes, self._batch > 1)
+            return _cached(f"{self._key}.float32", partial(write_graph, make))
+        return _cached(self._int8, self._write_given)
 
-    def _cached(self, arithmetic: str, make: Maker) -> Path:
+    def _write_given(self, *files: Path) -> None:
+        if not self._given:
+            raise TussockError(
+                "This run began in 8-bit integers, and their calibration has left the cache. Add "
+                "--precision float32, or choose another -o, to map afresh."
+            )
+        for file, content in zip(files, self._given, strict=True):
+            file.write_bytes(content)
+
+
+def _files(name: str) -> tuple[Path, Path]:
+    """The graph and its weights."""
+    folder = cache_folder() / "networks"
+    return folder / f"{name}.xml", folder / f"{name}.bin"
+
+
+def _cached(name: str, write: Callable[[Path, Path], None]) -> Path:
+    def build(graph: Path) -> None:
+        trim_cache("networks", _CACHED_BYTES)
         # The weights take their final name first; the graph beside them marks both whole.
-        weights = (cache_folder() / self._name(arithmetic)).with_suffix(".bin")
+        write(graph, _files(name)[1])
 
-        def write(graph: Path) -> None:
-            trim_cache("networks", _CACHED_BYTES)
-            write_graph(make, graph, weights)
-
-        return cached_file(self._name(arithmetic), write)
+    return cached_file(f"networks/{name}.xml", build)

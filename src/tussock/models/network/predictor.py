@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -50,6 +50,8 @@ class NetworkPredictor:
     kind: ClassVar[str] = "network"
     settings: NetworkSettings
     weights: Mapping[str, Array]
+    calibration: tuple[bytes, ...] = ()
+    """From the process that pickled it. It is no part of the model file."""
 
     @classmethod
     def of(cls, network: "Network", settings: NetworkSettings) -> Self:
@@ -93,24 +95,27 @@ class NetworkPredictor:
     def choose_precision(self, workload: Workload) -> Precision:
         from tussock.models.network.precision import choose_precision
 
+        tile, overlap = self.tiling.tile, self.tiling.overlap
+        repeats = (tile / (tile - overlap)) ** 2 if tile else 1
+        workload = replace(workload, pixels=round(workload.pixels * repeats))
         return choose_precision(self._runtime, workload, self.scaled)
 
     def runner(self, precision: Precision) -> Runner:
         with _preparing:
             run = self._runtime.prepared(precision)
-        return lambda tile: run(self.scaled(tile))
+        return run.after(self.scaled)
 
     @cached_property
     def _runtime(self) -> "Runtime":
+        names = self.settings.output_names
         if best_device() != "cpu":
             from tussock.models.network.torch_runtime import TorchRuntime
 
-            return TorchRuntime(self.module(), self.settings.output_names, best_device())
+            return TorchRuntime(self.module(), names, best_device(), self.tiling.tile)
         from tussock.models.network.openvino_runtime import OpenVinoRuntime
 
-        return OpenVinoRuntime(
-            self.module, self.settings.output_names, self.shapes(), predictor_digest(self)
-        )
+        digest = predictor_digest(self)
+        return OpenVinoRuntime(self.module, names, self.shapes(), digest, self.calibration)
 
     def shapes(self) -> list[tuple[int, ...]]:
         """Of each input, with -1 for sides that can vary."""
@@ -119,7 +124,8 @@ class NetworkPredictor:
         return [(1, len(g.layers), side, side) for g, side in zip(self.inputs, sides, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.settings, self.weights)  # a runtime belongs to its process
+        # The runtime itself belongs to its process.
+        return type(self), (self.settings, self.weights, self._runtime.calibration())
 
     def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
         return self.settings.model_dump(mode="json"), dict(self.weights)

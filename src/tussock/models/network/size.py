@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from tussock.models.fusion.chain import ChainPredictor
 from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.predictor import Predictor
 from tussock.networks.devices import best_device
@@ -35,8 +36,8 @@ class FrameCost:
 
 def size_of(predictor: Predictor) -> Size | None:
     """None for a model that holds no network."""
-    stages = [predictor] if isinstance(predictor, NetworkPredictor) else []
-    sizes = [_network_size(stage) for stage in getattr(predictor, "networks", stages)]
+    stages = predictor.networks if isinstance(predictor, ChainPredictor) else (predictor,)
+    sizes = [_network_size(stage) for stage in stages if isinstance(stage, NetworkPredictor)]
     if not sizes:
         return None
     return Size(sum(s.parameters for s in sizes), sum(s.multiply_accumulates for s in sizes))
