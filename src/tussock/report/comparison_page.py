@@ -10,10 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from tussock.arrays import Array
 from tussock.labels.classes import ClassTable
-from tussock.report.map_page import class_picture
 from tussock.report.pages import write_page
 from tussock.report.panels import panels, short
-from tussock.report.pictures import figure_uri
+from tussock.report.pictures import figure_uri, keyed_uri
 
 if TYPE_CHECKING:
     from tussock.workflows.comparison.standings import Comparison, Standing
@@ -32,12 +31,13 @@ def write_comparison_page(
     """`views` holds each method's class indices for the same ground."""
     trained = {name: own for name, own in curves.items() if own}
     sized = [row for row in comparison.methods if row.parameters and row.test.mean_iou is not None]
+    colours = [entry.colour for entry in classes]
     write_page(
         "compare.html",
         path,
         comparison=comparison,
         classes=classes,
-        pictures={name: class_picture(view, classes) for name, view in views.items()},
+        pictures={name: keyed_uri(view, colours) for name, view in views.items()},
         curves=_curves_picture(trained) if trained else None,
         sizes=_sizes_picture(sized) if len(sized) > 1 else None,
     )

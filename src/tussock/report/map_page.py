@@ -1,57 +1,56 @@
-"""The report of a map: its picture and legend, its areas and its scores."""
+"""The report of a map, and its figure."""
 
-from collections.abc import Sequence
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
+from tussock.models.model import band_names
+from tussock.report import curves
+from tussock.report.charts import Chart
+from tussock.report.facts import MapFacts
+from tussock.report.map_figure import write_figure
+from tussock.report.methods_text import methods_paragraph, versions
+from tussock.report.pages import load_template, write_page
+from tussock.report.verdict import verdict
+from tussock.report.viewer import build_viewer
+from tussock.report.views import whole_views
 
-from tussock.arrays import Array
-from tussock.labels.classes import ClassTable
-from tussock.maps.areas import ClassArea
-from tussock.maps.class_map import ClassMap
-from tussock.maps.legend import rgb
-from tussock.maps.metrics import Metrics
-from tussock.report.pages import write_page
-from tussock.report.pictures import picture_uri
-
-if TYPE_CHECKING:
-    from tussock.attribution.occlusion import Ranking
-
-_MOST_PICTURES = 12
+PAGES = ("report.html", "map.png", "map.pdf")
 
 
-def write_map_page(
-    path: Path,
-    maps: Sequence[ClassMap],
-    classes: ClassTable,
-    areas: Sequence[ClassArea],
-    metrics: Metrics | None,
-    notes: Sequence[str],
-    sensors: "Ranking | None",
-) -> None:
-    side = 1400 if len(maps) == 1 else 400
+def write_map_pages(folder: Path, facts: MapFacts) -> None:
+    with ThreadPoolExecutor(3) as pool:
+        pool.submit(load_template, "map.html")
+        views = whole_views(facts)
+        figure = pool.submit(write_figure, folder, facts, views)
+        class_curves = pool.submit(_class_curves, facts)
+        viewer = build_viewer(facts, views)
+        figure.result()
+    training = facts.model.card.training if facts.model else None
+    command = facts.command
+    if command and facts.plan and training and training.steps:
+        command = command.with_steps(training.steps)
+    paragraph, references = methods_paragraph(facts)
     write_page(
         "map.html",
-        path,
-        pictures=[(each.id, map_picture(each, classes, side)) for each in maps[:_MOST_PICTURES]],
-        scenes=len(maps),
-        colours={entry.id: entry.colour for entry in classes},
-        areas=areas,
-        metrics=metrics,
-        notes=notes,
-        sensors=sensors,
-        classes=classes,
+        folder / "report.html",
+        facts=facts,
+        colours={entry.id: entry.colour for entry in facts.classes},
+        verdict=verdict(facts),
+        viewer=viewer,
+        class_curves=class_curves.result(),
+        sampled=(curves.PIXELS_PER_CLASS, curves.MOST_CLASSES),
+        training_curves=curves.training_curves(training.curves) if training else [],
+        paragraph=paragraph,
+        references=references,
+        versions=versions(),
+        command=command,
+        windows=os.name == "nt",
     )
 
 
-def map_picture(class_map: ClassMap, classes: ClassTable, side: int) -> str:
-    """At most `side` pixels long, and clear where the map has no data."""
-    grid = class_map.grid
-    shape = grid.coarsened(max(1, max(grid.shape) / side)).shape
-    return class_picture(class_map.indices(grid.window, classes, shape), classes)
-
-
-def class_picture(indices: Array, classes: ClassTable) -> str:
-    palette = np.array([*((*rgb(entry), 255) for entry in classes), (0, 0, 0, 0)], np.uint8)
-    return picture_uri(palette.take(indices, axis=0))
+def _class_curves(facts: MapFacts) -> list[Chart]:
+    if not (facts.survey and facts.plan and facts.model):
+        return []
+    bands, seed = band_names(facts.model.predictor), facts.model.card.training.seed
+    return curves.class_curves(facts.survey, facts.plan.final, bands, seed)

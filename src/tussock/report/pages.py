@@ -1,13 +1,29 @@
 """Self-contained HTML pages, from templates that escape every value."""
 
-from pathlib import Path
+import re
+from functools import cache
+from pathlib import Path, PurePath
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
 
 from tussock import __version__
+from tussock.report import wording
 
 
 def write_page(template: str, path: Path, **values: object) -> None:
+    text = load_template(template).render(version=__version__, **values)
+    # A file name may hold bytes that are no text.
+    path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def load_template(name: str) -> Template:
+    return _templates().get_template(name)
+
+
+@cache
+def _templates() -> Environment:
     pages = Environment(
         loader=PackageLoader("tussock.report"),
         autoescape=True,
@@ -15,14 +31,28 @@ def write_page(template: str, path: Path, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(score=_score, percent=_percent, thousands="{:,}".format)
-    text = pages.get_template(template).render(version=__version__, **values)
-    path.write_text(text, encoding="utf-8")
+    pages.filters.update(
+        score=wording.score,
+        percent=wording.percent,
+        amount=wording.amount,
+        thousands="{:,}".format,
+        in_words=wording.in_words,
+        file_name=lambda path: PurePath(path).name or path,
+        greatest_cells=_greatest_cells,
+        sections=_sections,
+    )
+    return pages
 
 
-def _score(value: float | None) -> str:
-    return "–" if value is None or value != value else f"{value:.3f}"
+def _sections(body: Markup) -> list[tuple[Markup, Markup]]:
+    """Each heading with what follows it. The first part has none. Users' text holds no tag."""
+    parts = [Markup(), *map(Markup, re.split("<h2>(.*?)</h2>", str(body)))]
+    return list(zip(parts[::2], parts[1::2], strict=True))
 
 
-def _percent(value: float | None) -> str:
-    return "–" if value is None or value != value else f"{100 * value:.1f}\u202f%"
+def _greatest_cells(matrix: list[list[float]], count: int) -> list[tuple[int, int]]:
+    """Row and column of the greatest off the diagonal, for a matrix too large to read whole."""
+    values = np.array(matrix, float)
+    np.fill_diagonal(values, 0)
+    order = np.argsort(-values, axis=None, kind="stable")[:count]
+    return [divmod(place, len(values)) for place in order.tolist() if values.flat[place]]
