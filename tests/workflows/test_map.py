@@ -24,8 +24,8 @@ def band(path):
 
 def test_it_writes_its_outputs_and_nothing_else(site):
     assert sorted(path.name for path in site.folder.iterdir()) == [
-        *("areas.csv", "confidence.tif", "map.tif", "map.tif.aux.xml"),
-        *("metrics.json", "model.tussock", "report.html"),
+        *("areas.csv", "confidence.tif", "map.pdf", "map.png", "map.qml", "map.tif"),
+        *("map.tif.aux.xml", "metrics.json", "model.tussock", "novelty.tif", "report.html"),
     ]
 
 

@@ -13,6 +13,7 @@ import shapely
 from affine import Affine
 
 import tussock
+from tussock.workflows.steps import chunks, mapping
 
 CELL, CELLS = 16, 8
 PLACE = Affine(0.1, 0, 500_000, 0, -0.1, 4_000_000)
@@ -143,3 +144,37 @@ def test_a_models_map_is_never_taken_for_the_truth():
     tussock.map("ortho.tif", labels="north.gpkg", output="site", **QUICK)
     with pytest.raises(tussock.InputError, match="a model's map"):
         tussock.assess("site", labels="site/map.tif")
+
+
+def paddock(rows):
+    """The northern rows of cells."""
+    box = shapely.box(500_000, 4_000_000 - 1.6 * rows, 500_012.8, 4_000_000)
+    return geopandas.GeoDataFrame({"name": ["top"]}, geometry=[box], crs=32633)
+
+
+def test_zones_limit_the_map_but_not_the_test_labels(monkeypatch):
+    windows, read = [], chunks.read_feed
+    monkeypatch.setattr(chunks, "read_feed", lambda *a: windows.append(a[1]) or read(*a))
+    monkeypatch.setattr(mapping, "chunk_side", lambda *_: 64)
+    result = tussock.map(
+        "ortho.tif", labels="north.gpkg", holdout="south.gpkg", method="lr", output="out",
+        zones=paddock(3),
+    )  # fmt: skip
+    for name in ("map", "confidence", "novelty"):
+        with rasterio.open(f"out/{name}.tif") as file:
+            assert ((file.read(1) != 255) == (np.arange(128) < 48)[:, None]).all()
+    assert {window.row for window in windows} == {0}
+    assert np.sum(result.metrics.confusion) == result.metrics.split.test_pixels == 24 * 64
+
+
+@pytest.mark.parametrize("change", [{"zones": paddock(8)}, {"probability": "羊草"}])
+def test_chunks_of_another_request_are_not_reused(monkeypatch, change):
+    model = tussock.train("ortho.tif", labels="north.gpkg", output="m", **QUICK).model
+    first = {"zones": paddock(3)} if "zones" in change else {}
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(mapping, "write_names", lambda *_: 1 / 0)
+        tussock.predict(model, "ortho.tif", output="out", **first)
+    folder = tussock.predict(model, "ortho.tif", output="out", **change).folder
+    for path in [folder / "map.tif", *folder.glob("probability/*.tif")]:
+        with rasterio.open(path) as file:
+            assert (file.read() != 255).all()

@@ -6,6 +6,7 @@ the full map. Labels would not do: a network knows its training plots by any one
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, islice
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -33,15 +34,15 @@ class Trial(BaseModel, frozen=True):
     """The model with only some of its sensors."""
 
     sensors: tuple[str, ...]
-    agreement: float
+    agreement: float = Field(ge=0, le=1)
     """The share of pixels that keep the class that all the sensors give them."""
-    kappa: float
+    kappa: float = Field(ge=-1, le=1)
     trust: float = Field(gt=0, le=1)
     """The factor on each probability's distance from chance."""
 
 
 class Gaps(BaseModel, frozen=True):
-    pixel_sizes: dict[str, float]
+    pixel_sizes: dict[str, Annotated[float, Field(gt=1e-6, lt=1e6)]]
     """Of each sensor, in working pixels. The most detailed imagery comes first."""
     trials: tuple[Trial, ...]
 

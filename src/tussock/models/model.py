@@ -45,6 +45,14 @@ class Model:
     card: ModelCard
     predictor: Predictor
 
+    def __post_init__(self) -> None:
+        gaps, novelty = self.card.gaps, self.card.novelty
+        sensors = {band.rpartition(".")[0] for band in band_names(self.predictor)}
+        if gaps and gaps.pixel_sizes.keys() != sensors:
+            raise ValueError("its sensors cannot be right")
+        if novelty and not novelty.suits(self.predictor.inputs):
+            raise ValueError("its novelty detector cannot be right")
+
 
 def band_names(predictor: Predictor) -> list[str]:
     layers = (layer for group in predictor.inputs for layer in group.layers)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tussock.labels.labels import Labels
 from tussock.labels.opening import LabelInputs
@@ -10,6 +11,7 @@ from tussock.labels.tally import Tally
 from tussock.maps.metrics import Metrics
 from tussock.models.predictor import Predictor
 from tussock.models.storing import save_model
+from tussock.report.command import Command
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
@@ -27,6 +29,9 @@ from tussock.workflows.steps.publishing import (
 )
 from tussock.workflows.steps.ranking import SensorTrials
 from tussock.workflows.steps.scoring import score_maps, score_predictor
+
+if TYPE_CHECKING:
+    from tussock.maps.zones import ZoneInput
 
 
 def map(
@@ -46,6 +51,8 @@ def map(
     class_field: str | None = None,
     classes: FilePath | None = None,
     plot_size: float | None = None,
+    zones: "ZoneInput | None" = None,
+    zone_field: str | None = None,
     probability: str | Sequence[str] | None = None,
     without: str | Sequence[str] | None = None,
     min_area: float | None = None,
@@ -55,11 +62,14 @@ def map(
     overwrite: bool = False,
 ) -> MapResult:
     """Train on a survey and its labels, map it, and score the map on held-out labels."""
+    command = Command.of(map, locals())
     started, folder = time.monotonic(), Path(output)
     options = FitOptions.parse(method, budget, steps, layers, seed, settings)
     check_precision(precision)
     products = (*map_products(polygons=polygons), "model.tussock")
-    sources = [*paths_in(inputs), *paths_in(labels), *paths_in(holdout), *paths_in(start_from)]
+    sources = [
+        path for each in (inputs, labels, holdout, start_from, zones) for path in paths_in(each)
+    ]
     check_results(folder, products, overwrite=overwrite, sources=sources)
     start = open_start(start_from, options)
     site = prepare_site(
@@ -85,6 +95,8 @@ def map(
         min_area=min_area,
         polygons=polygons,
         probability=probability,
+        zones=zones,
+        zone_field=zone_field,
         scheduler=scheduler,
     )
     trials = SensorTrials(survey, plan, seed)
@@ -100,9 +112,15 @@ def map(
         model, tally = trained.model, trained.folds
         save_model(model, space.staged / "model.tussock")
         mapped = map_survey(model, survey, space, request)
-        if tally is None and plan.splits:
+        if tally is None and plan.splits and request.zones:
+            # The split's statement is of all its test labels, and the map lacks those outside.
+            tally = score(model.predictor, plan.splits[0].test)
+        elif tally is None and plan.splits:
             tally = score_maps(mapped.maps, plan.splits[0].test)
             trials.add(model.predictor, plan.splits[0].test)
         metrics = Metrics.of(tally, site.scored_classes, plan.description)
         sensors = trials.ranking(model.predictor)
-        return describe_map(space.staged, folder, model, mapped, metrics, site.notes, sensors)
+        return describe_map(
+            space.staged, folder, model, mapped, metrics, site.notes, sensors,
+            survey=survey, command=command, plan=plan, zones=request.zones,
+        )  # fmt: skip

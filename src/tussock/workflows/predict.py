@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tussock.models.storing import load_model
+from tussock.report.command import Command
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
@@ -18,6 +20,9 @@ from tussock.workflows.steps.publishing import (
     map_products,
 )
 
+if TYPE_CHECKING:
+    from tussock.maps.zones import ZoneInput
+
 
 def predict(
     model: FilePath,
@@ -25,6 +30,8 @@ def predict(
     *,
     output: FilePath,
     resolution: float | None = None,
+    zones: "ZoneInput | None" = None,
+    zone_field: str | None = None,
     probability: str | Sequence[str] | None = None,
     without: str | Sequence[str] | None = None,
     min_area: float | None = None,
@@ -34,9 +41,11 @@ def predict(
     overwrite: bool = False,
 ) -> MapResult:
     """Map a survey with a saved model, by default at the resolution that the model learned."""
+    command = Command.of(predict, locals())
     folder, products = Path(output), map_products(polygons=polygons)
     check_precision(precision)
-    check_results(folder, products, overwrite=overwrite, sources=paths_in(inputs))
+    sources = [*paths_in(inputs), *paths_in(zones)]
+    check_results(folder, products, overwrite=overwrite, sources=sources)
     fitted = load_model(Path(model))
     survey, differences = open_for_model(fitted, inputs, resolution, parse_sensors(without))
     check_results(folder, products, overwrite=overwrite, sources=survey.files)
@@ -50,8 +59,13 @@ def predict(
         min_area=min_area,
         polygons=polygons,
         probability=probability,
+        zones=zones,
+        zone_field=zone_field,
         scheduler=scheduler,
     )
     with result_folder(folder, products, overwrite=overwrite) as space:
         mapped = map_survey(fitted, survey, space, request)
-        return describe_map(space.staged, folder, fitted, mapped, None, notes)
+        return describe_map(
+            space.staged, folder, fitted, mapped, None, notes,
+            survey=survey, command=command, zones=request.zones,
+        )  # fmt: skip

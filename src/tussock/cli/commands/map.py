@@ -19,6 +19,8 @@ def command(
     class_field: options.ClassField = None,
     classes: options.Classes = None,
     plot_size: options.PlotSize = None,
+    zones: options.Zones = None,
+    zone_field: options.ZoneField = None,
     probability: options.Probability = None,
     without: options.Without = None,
     min_area: options.MinArea = None,

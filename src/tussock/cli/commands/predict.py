@@ -16,6 +16,8 @@ def command(
     inputs: options.Inputs,
     output: options.OutputFolder,
     resolution: Resolution = None,
+    zones: options.Zones = None,
+    zone_field: options.ZoneField = None,
     probability: options.Probability = None,
     without: options.Without = None,
     min_area: options.MinArea = None,

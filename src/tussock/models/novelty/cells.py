@@ -40,7 +40,10 @@ def describe_cells(
                 for span in (rows, cols)
             )
             features.extend(values[:, down[:, None], across])
-    return np.stack(features + roughness)
+    means = np.stack(features)
+    # Bright and tall ground varies more than dark and low, which the square root evens out.
+    np.copysign(np.sqrt(np.abs(means)), means, out=means)
+    return np.concatenate([means, roughness]) if roughness else means
 
 
 def _means(plane: Floats, side: int) -> Floats:

@@ -12,28 +12,32 @@ from tussock.labels.runs import groups as members_by_value
 from tussock.labels.sampling import draw_pixels
 from tussock.models.feeding import read_groups
 from tussock.models.novelty.cells import ROUGHNESS_SCALES, describe_cells
-from tussock.models.novelty.detector import Detector, Likeness
+from tussock.models.novelty.detector import REACH, Detector, Likeness, opened
 from tussock.models.predictor import InputGroup, Predictor
 from tussock.models.sampling import sensors_by_detail
 from tussock.survey.survey import Survey
 from tussock.tiling.threads import in_threads
 
-_FLAGGED = 0.03  # of labelled cells that the fit has not seen
+# Of labelled cells that the fit has not seen. Other ground of the same classes has somewhat
+# more, since labels avoid borders and a few hundred windows miss some of each class's variety.
+_FLAGGED = 0.02
 _WIDEST_CELL = 4  # metres, unless the pixels are wider
-_WINDOWS, _WINDOW_SIDE = 240, 32
+_WINDOWS = 300
 _FEWEST_CELLS, _FOLDS = 20, 4
-_MOST_COMPONENTS = 8
-_GAUSSIANS, _CELLS_PER_GAUSSIAN = 48, 40
+_CELLS_PER_GAUSSIAN = 40
 _PRIOR_CELLS = 10  # the weight, in a Gaussian's shape, of the shape of all the classes
 _LEAST_VARIANCE = 1e-3
 
 
 @dataclass(frozen=True)
-class _Cells:
+class _Sample:
+    """Square windows of cells. The arrays end in (windows, rows, columns)."""
+
     values: Floats
-    """(features, cells)."""
     classes: Array
-    regions: Array
+    """UNLABELLED, unless the cell has a label in it and data in every feature."""
+    folds: Array
+    class_pixels: Array
 
 
 def fit_detector(predictor: Predictor, survey: Survey, labels: Labels) -> Detector | None:
@@ -41,22 +45,15 @@ def fit_detector(predictor: Predictor, survey: Survey, labels: Labels) -> Detect
     metres = survey.scenes[0].grid.resolution or 0
     side = next((side for side in (8, 4, 2) if side * metres <= _WIDEST_CELL), 1)
     sensors, rough = _features_by_sensor(predictor.inputs, survey, side)
-    cells = _read_cells(predictor, survey, labels, side, rough)
-    folds, likenesses, distances = _folds(cells), [], []
-    for features in sensors:
-        usable = np.isfinite(cells.values[features]).all(axis=0)
-        if usable.sum() >= _FEWEST_CELLS:
-            likeness, held_out = _fit_sensor(cells, features, usable, folds, side)
-            typical, high = np.nanquantile(held_out, [0.5, 1 - _FLAGGED])
-            # Half a squared standard deviation, for a sensor that is the same everywhere.
-            spread = max(high - typical, 0.5)
-            likenesses.append(_rescaled(likeness, typical, spread))
-            distances.append((held_out - typical) / spread)
-    if not likenesses:
+    sample = _read_sample(predictor, survey, labels, side, rough)
+    if np.count_nonzero(_inner(sample.classes) != UNLABELLED) < _FEWEST_CELLS:
         return None
-    threshold = max(1, _threshold(np.fmax.reduce(distances), cells.classes, labels.class_pixels))
-    scaled = [_rescaled(likeness, 0, threshold) for likeness in likenesses]
-    return Detector.model_validate({"side": side, "rough": rough, "sensors": scaled})
+    # Where each pixel is a cell there are 64 times as many to judge.
+    sizes = (12, 48) if side > 1 else (8, 12)
+    (together,) = _calibrated(sample, [_fit_likeness(sample, sensors, *sizes)])
+    each = [_fit_likeness(sample, [own], *sizes) for own in sensors if len(sensors) > 1]
+    parts = {"together": together, "apart": _calibrated(sample, each) if each else ()}
+    return Detector.model_validate({"side": side, "rough": rough, **parts})
 
 
 def _features_by_sensor(
@@ -75,74 +72,79 @@ def _features_by_sensor(
     return list(found.values()), sharp[min(1, len(sharp) - 1)]
 
 
-def _read_cells(
+def _read_sample(
     predictor: Predictor, survey: Survey, labels: Labels, side: int, rough: int | None
-) -> _Cells:
-    """Every cell with a label in it, in windows around pixels drawn equally from each class."""
+) -> _Sample:
+    """Around pixels drawn equally from each class."""
     per_class = -(-_WINDOWS // np.count_nonzero(labels.class_pixels))
-    size = _WINDOW_SIDE if side > 1 else _WINDOW_SIDE // 2
     windows = dict.fromkeys(
-        (scene, Window(row, col, 1, 1).aligned(size))
+        (scene, Window(row, col, 1, 1).aligned(max(4 * side, 8)).padded(REACH * side))
         for scene, pixels in enumerate(draw_pixels(labels, per_class, np.random.default_rng(0)))
         for row, col in zip(pixels.row.tolist(), pixels.start.tolist(), strict=True)
     )
+    one_grid = all(group.ratio == 1 for group in predictor.inputs)
 
     def read(place: tuple[int, Window]) -> tuple[Floats, Array]:
         scene, window = place
-        # The other groups need whole pixels of their own. The working grid's needs no more.
-        whole = all(group.ratio == 1 for group in predictor.inputs)
-        context = window if whole else window.aligned(predictor.tiling.align)
+        context = window if one_grid else window.aligned(predictor.tiling.align)
         inputs, _ = read_groups(survey.scenes[scene], context, predictor.inputs)
         values = describe_cells(inputs, predictor.inputs, context, window, side, rough)
-        regions = labels.read(scene, window).regions
-        regions = regions.reshape(size // side, side, -1, side).max(axis=(1, 3))
-        return values[:, regions != UNLABELLED], regions[regions != UNLABELLED]
+        regions = labels.read(scene, window).regions.reshape(values.shape[1], side, -1, side)
+        return values, np.where(np.isfinite(values).all(0), regions.max(axis=(1, 3)), UNLABELLED)
 
     values, numbers = zip(*in_threads(read, windows), strict=True)
-    regions = np.concatenate(numbers)
-    return _Cells(np.hstack(values), labels.class_of[regions], regions)
+    regions = np.stack(numbers)
+    classes = np.where(regions == UNLABELLED, UNLABELLED, labels.class_of[regions])
+    return _Sample(np.stack(values, 1), classes, _folds(classes, regions), labels.class_pixels)
 
 
-def _folds(cells: _Cells) -> Array:
+def _folds(classes: Array, regions: Array) -> Array:
     """Whole regions, dealt out within each class. The only region of a class is in no fold."""
-    folds = np.full(len(cells.regions), -1)
-    for members in members_by_value(cells.classes):
-        rank = np.unique(cells.regions[members], return_inverse=True)[1]
+    folds = np.full(regions.size, -1)
+    for members in members_by_value(classes.ravel()):
+        rank = np.unique(regions.flat[members], return_inverse=True)[1]
         if rank.any():
             folds[members] = rank % _FOLDS
-    return folds
+    return folds.reshape(regions.shape)
 
 
-def _fit_sensor(
-    cells: _Cells, features: Sequence[int], usable: Mask, folds: Array, side: int
+def _inner(cells: Array) -> Array:
+    return cells[:, REACH:-REACH, REACH:-REACH]
+
+
+def _fit_likeness(
+    sample: _Sample, sensors: Sequence[Sequence[int]], components: int, gaussians: int
 ) -> tuple[Likeness, Array]:
-    """With each cell's distance from a fit that left its region out."""
-    values = cells.values[list(features)]
-    centre, axes = _principal_axes(values[:, usable].astype(float))
-    components = (axes @ (values - centre[:, None])).T
-    # Where each pixel is a cell there are 64 times as many to judge.
-    most = max(1, _GAUSSIANS // (3 if side == 1 else 1) // len(np.unique(cells.classes)))
+    """With each labelled inner cell's distance from a fit that left its region out."""
+    features = [feature for own in sensors for feature in own]
+    labelled = sample.classes != UNLABELLED
+    values, classes = sample.values[features][:, labelled].astype(float), sample.classes[labelled]
+    # A sensor counts for as much with one band as with a hundred.
+    weights = np.array([len(own) ** -0.5 for own in sensors for _ in own])
+    centre, axes = _principal_axes(values, weights, components)
+    points, most = (axes @ (values - centre[:, None])).T, gaussians // len(np.unique(classes))
 
-    def fit(chosen: Mask) -> Likeness:
-        forms = _gaussians(components[chosen], cells.classes[chosen], most)
-        return Likeness(features=features, centre=centre, axes=axes.tolist(), forms=forms)
+    def fit(chosen: Mask) -> tuple[Likeness, Array]:
+        forms = _gaussians(points[chosen], classes[chosen], most)
+        likeness = Likeness(features=features, centre=centre, axes=axes.tolist(), forms=forms)
+        distances = likeness.distances(sample.values.reshape(len(sample.values), -1))
+        return likeness, opened(distances.reshape(labelled.shape))
 
-    likeness = fit(usable)
-    distances = likeness.distances(values)
+    likeness, distances = fit(np.ones(len(points), bool))
     for fold in range(_FOLDS):
-        if (held := folds == fold).any() and (usable & ~held).any():
-            distances[held] = fit(usable & ~held).distances(values[:, held])
-    return likeness, distances
+        if (held := _inner(sample.folds) == fold).any():
+            distances[held] = fit(sample.folds[labelled] != fold)[1][held]
+    return likeness, distances[_inner(labelled)]
 
 
-def _principal_axes(values: Array) -> tuple[Array, Array]:
+def _principal_axes(values: Array, weights: Array, count: int) -> tuple[Array, Array]:
     """Of the standardised features, each scaled to unit variance unless it has hardly any."""
     centre, spread = values.mean(axis=1), values.std(axis=1)
-    spread[spread == 0] = 1
+    spread = np.where(spread > 1e-9, spread, 1) / weights * weights.max()
     standard = (values - centre[:, None]) / spread[:, None]
     variances, vectors = np.linalg.eigh(standard @ standard.T / standard.shape[1])
     axes = vectors / np.sqrt(np.maximum(variances, _LEAST_VARIANCE)) / spread[:, None]
-    return centre, axes.T[-_MOST_COMPONENTS:]
+    return centre, axes.T[-count:]
 
 
 def _gaussians(points: Array, classes: Array, most: int) -> list[list[float]]:
@@ -179,14 +181,30 @@ def _clusters(points: Array, count: int) -> list[Array]:
     return clusters
 
 
-def _threshold(distances: Array, classes: Array, class_pixels: Array) -> float:
-    """It holds with the classes weighed equally, and with them weighed by their labelled area."""
-    known = ~np.isnan(distances)
-    equally = 1 / np.bincount(classes[known])[classes[known]]
-    return max(
-        float(np.quantile(distances[known], 1 - _FLAGGED, weights=weights, method="inverted_cdf"))
-        for weights in (equally, equally * class_pixels[classes[known]])
-    )
+def _calibrated(sample: _Sample, fits: Sequence[tuple[Likeness, Array]]) -> list[Likeness]:
+    """Scaled so that the greatest of their distances passes 1 for `_FLAGGED` of unseen cells.
+
+    That holds with the classes weighed equally, and with them weighed by their labelled area.
+    """
+    classes = _inner(sample.classes)[_inner(sample.classes) != UNLABELLED]
+    equally = 1 / np.bincount(classes)[classes]
+
+    def threshold(distances: Array) -> float:
+        # At least half a squared standard deviation, for ground that is the same everywhere.
+        return max(
+            0.5,
+            *(
+                float(np.quantile(distances, 1 - _FLAGGED, weights=weights, method="inverted_cdf"))
+                for weights in (equally, equally * sample.class_pixels[classes])
+            ),
+        )
+
+    distances = np.array([held_out for _, held_out in fits])
+    zeros = np.median(distances, axis=1)
+    excess = distances - zeros[:, None]
+    units = np.array([threshold(each) for each in excess])
+    units *= max(1, threshold((excess / units[:, None]).max(axis=0)))
+    return [_rescaled(fit[0], *scale) for fit, *scale in zip(fits, zeros, units, strict=True)]
 
 
 def _rescaled(likeness: Likeness, zero: float, unit: float) -> Likeness:

@@ -58,7 +58,7 @@ class MapChunk:
         arrays: dict[str, Array] = {}
         files: Mapping[Path, bytes] = {}
         if self.preview:
-            files = self.preview.keep(feed.inputs, feed.context, window) or {}
+            files = self.preview.keep(feed.inputs, feed.context, window)
         if self.detector:
             novelty = self.detector.novelty(feed, self.predictor.inputs)
             counts["novel"] = int(np.count_nonzero(valid & (novelty >= NOVEL)))

@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable, MapClass, name_key
+from tussock.labels.grounds import survey_ground
 from tussock.labels.learned import LearnedLabels
 from tussock.maps.class_map import ClassMap
 from tussock.maps.legend import IMAGE_TAG, LEARNED_TAG, class_raster, write_names
@@ -30,6 +32,9 @@ from tussock.workflows.steps.chunks import MapChunk
 from tussock.workflows.steps.cleaning import mapping_units, run_cleaned
 from tussock.workflows.steps.preparing import announce
 
+if TYPE_CHECKING:
+    from tussock.maps.zones import ZoneInput, Zones
+
 _NO_PERCENT = 255
 _PROBABILITY = "probability"
 _LONGEST_NAME = 50  # letters, which may take four bytes each
@@ -44,6 +49,7 @@ class MapRequest:
     """Each scene's minimum mapping unit, in pixels."""
     polygons: bool
     probabilities: Sequence[MapClass]
+    zones: "Zones | None"
     scheduler: str | None
 
     @classmethod
@@ -57,12 +63,22 @@ class MapRequest:
         min_area: float | None,
         polygons: bool,
         probability: str | int | Sequence[str | int] | None,
+        zones: "ZoneInput | None",
+        zone_field: str | None,
         scheduler: str | None,
     ) -> "MapRequest":
         names = [probability] if isinstance(probability, str | int) else probability or []
         asked = list(dict.fromkeys(_class_called(str(name), classes) for name in names))
         check_folders(output, [_PROBABILITY] if asked else [])
-        return cls(precision, mapping_units(survey, min_area), polygons, asked, scheduler)
+        units, laid = mapping_units(survey, min_area), None
+        if zones is not None:
+            from tussock.maps.zones import open_zones
+
+            laid = open_zones(zones, survey_ground(survey), zone_field)
+            announce(laid.notes)
+        elif zone_field:
+            raise InputError("--zone-field names a column of the zones. Add --zones FILE.")
+        return cls(precision, units, polygons, asked, laid, scheduler)
 
 
 @dataclass(frozen=True)
@@ -80,12 +96,12 @@ class Mapped:
 
 
 def map_survey(model: Model, survey: Survey, space: Workspace, request: MapRequest) -> Mapped:
-    predictor, card, classes = model.predictor, model.card, model.card.classes
+    predictor, card, classes, zones = model.predictor, model.card, model.card.classes, request.zones
     work = space.work / fingerprint(
         predictor_digest(predictor),
         (classes, card.gaps, card.novelty),
         survey.fingerprint,
-        (request.precision, request.probabilities),
+        (request.precision, request.probabilities, zones and zones.fingerprint),
     )
     chosen = settle_precision(predictor, survey, work, request.precision)
     learned = LearnedLabels.from_text(card.learned_labels)
@@ -93,7 +109,7 @@ def map_survey(model: Model, survey: Survey, space: Workspace, request: MapReque
     asked = {f"{_PROBABILITY}-{entry.id}": entry for entry in request.probabilities}
     indices = {name: classes.index(entry) for name, entry in asked.items()}
     jobs, shared, pictures = [], SharedTiles(), previews(survey, predictor, work / "preview")
-    for scene, picture in zip(survey.scenes, pictures, strict=True):
+    for number, scene in enumerate(survey.scenes):
         near = learned.near(scene.grid, scene.identity).to_text()
         tags = {IMAGE_TAG: scene.identity, LEARNED_TAG: near}
         outputs = {
@@ -115,7 +131,8 @@ def map_survey(model: Model, survey: Survey, space: Workspace, request: MapReque
             gaps=card.gaps,
             detector=card.novelty,
             probabilities=indices,
-            preview=picture,
+            inside=zones.covers[number].mask if zones else None,
+            preview=pictures[number],
         )
         jobs.append(Job(scene.grid, compute, outputs, side))
     if request.units:
@@ -124,8 +141,9 @@ def map_survey(model: Model, survey: Survey, space: Workspace, request: MapReque
         counts = run_jobs(jobs, work, "Mapping", scheduler=request.scheduler)
     if not counts["mapped"]:
         raise InputError(
-            "No pixel has data from the sensors that the model needs, so there is nothing to "
-            "map. See where each sensor has data with `tussock inspect`."
+            f"No pixel{' in the zones' if zones else ''} has data from the sensors that the model "
+            "needs, so there is nothing to map. See where each sensor has data with "
+            "`tussock inspect`."
         )
     maps = []
     for scene, job in zip(survey.scenes, jobs, strict=True):
@@ -145,7 +163,7 @@ def _notes(
     counts: Counter[str], precision: Precision, card: ModelCard, request: MapRequest
 ) -> Iterator[str]:
     mapped = counts["mapped"]
-    yield f"Mapped {mapped:,} pixels in {precision}."
+    yield f"Mapped {mapped:,} pixels in {precision}{', inside the zones' if request.zones else ''}."
     if gaps := counts["gaps"]:
         yield (
             f"Mapped from only some of the sensors, at lower confidence: {gaps:,} pixels, or "
