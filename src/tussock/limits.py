@@ -40,3 +40,14 @@ LABEL_BYTES = Limit(
 NESTING = Limit(64, "levels of nesting", "The file is damaged. Export it again.")
 """For the JSON and XML of label and model files."""
 MODEL_BYTES = Limit(4 * 2**30, "bytes", _DAMAGED_MODEL)
+MODEL_WINDOW = Limit(16_384, "pixels of context", _DAMAGED_MODEL)
+"""Across both margins. A region method beside satellite pixels needs the most."""
+NETWORK_TILE = Limit(2_048, "pixels along its network's tile", _DAMAGED_MODEL)
+NETWORK_WIDTH = Limit(256, "as a size of its network", _DAMAGED_MODEL)
+SETTINGS_BYTES = Limit(2**24, "bytes", "Give many files as one pattern, with * or {id}.")
+CELLS = Limit(200_000_000, "cells", "Remove the rows and columns that you do not need.")
+
+
+def check_shape(shape: tuple[int, int], subject: object) -> None:
+    PIXELS.check(shape[0] * shape[1], subject)
+    SIDE.check(max(shape), subject)

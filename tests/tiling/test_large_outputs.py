@@ -6,7 +6,8 @@ import rasterio
 from affine import Affine
 
 from tussock.grid import Grid, Window
-from tussock.tiling.rasters import RasterOutput, assemble, create_plain, fill_plain, write_chunk
+from tussock.tiling.in_place import create_plain, fill_plain
+from tussock.tiling.rasters import RasterOutput, assemble, write_chunk
 
 GRID = Grid(33_000, 33_000, Affine(1, 0, 0, 0, -1, 9), None)
 CORNER, VALUES = Window(32_990, 32_990, 10, 10), np.arange(100, dtype="float32").reshape(1, 10, 10)
@@ -21,7 +22,7 @@ def check(path):
 
 def test_a_stack(tmp_path):
     output = RasterOutput(tmp_path / "a.tif", "float32", np.nan, ("a",))
-    create_plain(output.path, GRID, output)
+    create_plain(GRID, output)
     fill_plain(output.path, CORNER, VALUES)
     check(output.path)
     assert output.path.stat().st_size < 1e6

@@ -1,6 +1,7 @@
 """Files derived from inputs, made once and kept in the user's cache folder."""
 
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,9 +28,20 @@ def cached_file(name: str, build: Callable[[Path], object]) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):
             if not path.exists():
-                with whole_file(path) as partial:
-                    build(partial)
+                _build(path, build)
     return path
+
+
+def _build(path: Path, build: Callable[[Path], object]) -> None:
+    """In a folder of the entry's own, so that the next attempt clears what a killed one left."""
+    folder = path.with_name(f".{path.name}")
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        with whole_file(folder / path.name) as partial:
+            build(partial)
+        (folder / path.name).replace(path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def trim_cache(kind: str, most_bytes: int) -> None:

@@ -11,6 +11,8 @@ from tussock.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
+_SPARE_BYTES = 2**16
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
@@ -18,10 +20,39 @@ def whole_file(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
     try:
-        yield partial
+        with noticing_full_disk(partial):
+            yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def noticing_full_disk(path: Path) -> Iterator[None]:
+    """Raise the system's own error if `path` has no room to grow after it was written.
+
+    GDAL says nothing of a write that fails as it closes a file, and gives no cause for others.
+    """
+    try:
+        yield
+    finally:
+        if path.is_file():
+            with path.open("ab") as file:
+                size = file.tell()
+                file.write(bytes(_SPARE_BYTES))
+                file.truncate(size)
+
+
+def publish(kept: Path, path: Path) -> None:
+    """Give finished work its final name. It keeps the old one too, for a run that is continued."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    second = kept.with_suffix(".published")
+    second.unlink(missing_ok=True)
+    try:
+        second.hardlink_to(kept)
+    except OSError:  # FAT and some shares give a file one name only
+        second = kept
+    second.replace(path)
 
 
 def check_destination(path: Path, *, overwrite: bool, sources: Iterable[FilePath] = ()) -> None:

@@ -3,15 +3,13 @@
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from tussock.errors import InputError, TussockError
 from tussock.storage.files import FilePath, check_spared, check_writable
+from tussock.storage.work import WorkFolder
 
 _HIDDEN = ".tussock-work"
 _OURS = ".made-by-tussock"
@@ -32,7 +30,7 @@ def check_results(
     check_writable(output)
     replaced = _replaced(output, products)
     check_spared(sources, replaced)
-    if replaced and not overwrite and not (output / _HIDDEN / "publishing").exists():
+    if replaced and not overwrite and not WorkFolder(output / _HIDDEN).publishing.exists():
         raise InputError(f"{replaced[0]} exists already. Choose another -o, or add --overwrite.")
 
 
@@ -62,41 +60,16 @@ def result_folder(
     `products` names every file or folder that the command can write there. Those of an earlier
     run go, so that an old table never sits beside a new map. Nothing else is touched.
     """
-    check_results(output, products, overwrite=overwrite)
-    created = list(takewhile(lambda folder: not folder.exists(), (output, *output.parents)))
-    hidden = output / _HIDDEN
-    space = Workspace(hidden / "staged", hidden / "work")
-    space.work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(hidden / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"Another run is writing to {output}. Wait for it, or choose another -o."
-        ) from None
-    worth_resuming = True
-    try:
+    check_writable(output)
+    folder = WorkFolder(output / _HIDDEN)
+    with folder.held(output):
+        # Again under the lock, since another run may have finished meanwhile.
+        check_results(output, products, overwrite=overwrite)
+        space = Workspace(folder.path / "staged", folder.kept)
         shutil.rmtree(space.staged, ignore_errors=True)
         space.staged.mkdir()
-        had_work = _holds_files(space.work)
-        try:
-            yield space
-        except InputError:
-            worth_resuming = had_work
-            raise
+        yield space
         _publish(space.staged, output, products)
-        worth_resuming = False
-    finally:
-        lock.release()
-        if not (worth_resuming and (_holds_files(space.work) or (hidden / "publishing").exists())):
-            shutil.rmtree(hidden, ignore_errors=True)
-            with suppress(OSError):  # only an empty folder can be removed
-                for folder in created:
-                    folder.rmdir()
-
-
-def _holds_files(folder: Path) -> bool:
-    return any(path.is_file() for path in folder.rglob("*"))
 
 
 def _publish(staged: Path, output: Path, products: Collection[str]) -> None:
@@ -107,7 +80,7 @@ def _publish(staged: Path, output: Path, products: Collection[str]) -> None:
             f"{taken} holds files that Tussock did not write. Move it away and run the same "
             "command again: the finished work is kept."
         )
-    (staged.parent / "publishing").touch()
+    WorkFolder(staged.parent).publishing.touch()
     bin_folder = Path(tempfile.mkdtemp(dir=staged.parent))
     for path in old:
         path.replace(bin_folder / path.name)

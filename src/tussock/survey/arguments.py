@@ -1,15 +1,17 @@
 """From what users type to settings, and from patterns to files."""
 
 import glob
-import math
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import pydantic
+
 from tussock.errors import InputError
 from tussock.storage.files import FilePath
-from tussock.survey.settings import InputFile, Settings, read_settings
+from tussock.storage.remote import without_secrets
+from tussock.survey.settings import COARSEST_METRES, InputFile, Settings, read_settings, with_home
 
 Inputs = FilePath | Sequence[FilePath]
 
@@ -18,10 +20,10 @@ _NAMED = re.compile(r"([\w., -]+)=(.*)", re.DOTALL)
 
 def parse_inputs(inputs: Inputs, resolution: float | None = None) -> Settings:
     """Arguments beside a survey.toml add to its inputs, and `resolution` replaces its own."""
-    if resolution is not None and not 0 < resolution < math.inf:
-        raise InputError(f"A resolution of {resolution:g} m is impossible. Give a size above 0.")
+    if resolution is not None and not 0 < resolution <= COARSEST_METRES:
+        raise InputError(f"A resolution of {resolution:g} m is impossible. Give a pixel's size.")
     arguments = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    entries = [_entry(argument) for argument in arguments]
+    entries = [_checked_entry(argument) for argument in arguments]
     written = [entry for entry in entries if entry.path.suffix.lower() == ".toml"]
     if len(written) > 1 or any(entry.name or entry.bands for entry in written):
         raise InputError(
@@ -38,15 +40,31 @@ def parse_inputs(inputs: Inputs, resolution: float | None = None) -> Settings:
     )
 
 
+def _checked_entry(argument: FilePath) -> InputFile:
+    if not isinstance(argument, str | os.PathLike) or not os.fspath(argument).strip():
+        raise InputError(
+            f"{argument!r:.60} is not an input. Give the path of an image, folder or point cloud."
+        )
+    try:
+        return _entry(argument)
+    except pydantic.ValidationError:
+        raise InputError(
+            f"{without_secrets(os.fspath(argument))!r} cannot be the name of a file or a band. "
+            "Write it as FILE or as red,green,nir=FILE."
+        ) from None
+
+
 def _entry(argument: FilePath) -> InputFile:
     text = os.fspath(argument)
     named = _NAMED.fullmatch(text)
     if not named or os.path.lexists(text):
-        return InputFile(path=Path(text).expanduser())
+        return InputFile(path=with_home(text))
     names = [re.sub(r"\s+", "", name) for name in named[1].split(",")]
     if not (named[2] and all(all(name.split(".")) for name in names)):
-        raise InputError(f"{text} lacks a name or a file. Write it as red,green,nir=FILE.")
-    path = Path(named[2]).expanduser()
+        raise InputError(
+            f"{without_secrets(text)} lacks a name or a file. Write it as red,green,nir=FILE."
+        )
+    path = with_home(named[2])
     if len(names) == 1:
         return InputFile(path=path, name=names[0])
     return InputFile(path=path, bands=tuple(names))
@@ -72,7 +90,7 @@ def by_scene(entries: Sequence[InputFile]) -> dict[str | None, list[InputFile]]:
 
 
 def _filled(pattern: Path, scene: str) -> Path:
-    return Path(str(pattern).replace("{id}", scene))
+    return Path(str(pattern).replace("{id}", scene)) if "{id}" in str(pattern) else pattern
 
 
 def _ids(pattern: Path) -> set[str]:

@@ -13,9 +13,13 @@ from tussock.survey.planning import ScenePlan, plan_scenes
 from tussock.survey.settings import Settings
 from tussock.survey.survey import Band, Survey, listing
 
-__all__ = ["Inputs", "describe_plans", "open_survey", "survey_of"]
+__all__ = ["Inputs", "MissingBands", "describe_plans", "open_survey", "survey_of"]
 
 _WELL_COVERED = 0.9
+
+
+class MissingBands(InputError):
+    """The inputs lack bands that a model reads."""
 
 
 def open_survey(
@@ -110,7 +114,7 @@ def _check_present(wanted: Collection[str], plan: ScenePlan) -> None:
         sensor = absent[0].rpartition(".")[0]
         example = [name for name in absent if name.startswith(f"{sensor}.")]
         form = f"{sensor}=FILE" if len(example) > 8 else f"{','.join(example)}=FILE"
-        raise InputError(
+        raise MissingBands(
             f"The model needs {listing(absent)}, and {plan.reference.paths[0]} and the other "
             f"inputs give {listing(names)}. Add the missing input, or name a file's bands in "
             f"their own order, as in {form}."

@@ -11,6 +11,7 @@ import numpy as np
 from tussock.arrays import Floats
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
+from tussock.storage.fingerprint import version_of
 from tussock.survey.combining import Mosaic, Relocated, Tile
 from tussock.survey.naming import kind_of
 from tussock.survey.rasters.strips import copy_bytes
@@ -69,7 +70,7 @@ class Part:
     @property
     def bytes_to_prepare(self) -> int:
         """Of the files that must be read whole before any window of it can be."""
-        return sum(path.stat().st_size for path in self.paths) if self.cache_bytes else 0
+        return sum(version_of(path).size for path in self.paths) if self.cache_bytes else 0
 
     def computed(self) -> "Part":
         if not isinstance(self.content, Pending):

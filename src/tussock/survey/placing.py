@@ -8,6 +8,7 @@ from affine import Affine
 
 from tussock.errors import InputError
 from tussock.grid import Grid, transformer
+from tussock.limits import check_shape
 from tussock.survey.parts import Part, Pending
 from tussock.survey.survey import pixel_size
 
@@ -46,7 +47,9 @@ def working_grid(reference: Part, resolution: float | None) -> Grid:
             f"{reference.paths[0]} has pixels of {grid.resolution:.3g} m, over {_MOST_ENLARGEMENT} "
             f"times the {resolution:g} m asked for. Give the resolution in metres, or finer images."
         )
-    return grid.at_resolution(resolution)
+    resampled = grid.at_resolution(resolution)
+    check_shape(resampled.shape, f"At {resolution:g} m, {reference.paths[0]}")
+    return resampled
 
 
 def place(parts: Sequence[Part], pinned: Collection[str]) -> list[Part]:

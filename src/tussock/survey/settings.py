@@ -4,45 +4,84 @@ Users keep these files for years. A key never changes its meaning within a versi
 key is an error, so that a misspelt correction is never silently left out.
 """
 
+import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import pydantic
 import pyproj
-from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, WrapValidator
 
 from tussock.errors import InputError
+from tussock.limits import SETTINGS_BYTES
+from tussock.storage.remote import Url, is_url
 from tussock.survey.units import StoredUnit
 
 VERSION = 1
+COARSEST_METRES = 1_000_000
+FARTHEST = 10**9
+"""No coordinate on any map or image is so large."""
+
+
+def with_home(path: str | Path) -> Path:
+    """`Path.expanduser` would fail on a file whose name merely starts with a tilde."""
+    if is_url(path):
+        return Url.of(str(path))
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def _possible_path(path: Path) -> Path:
+    if "\0" in str(path) or any(len(part) > 255 for part in path.parts):
+        raise ValueError("no file can have such a name")
+    return path
 
 
 def _beside_settings(path: Path, info: pydantic.ValidationInfo) -> Path:
-    return info.context["folder"] / path.expanduser() if info.context else path
+    return info.context["folder"] / with_home(path) if info.context else path
+
+
+def _or_url(value: object, as_path: pydantic.ValidatorFunctionWrapHandler) -> Path:
+    if isinstance(value, Url):
+        return value
+    return Url.of(str(value)) if is_url(value) else as_path(value)
 
 
 def _known_crs(text: str) -> str:
+    unknown = ValueError('no such coordinate system; write one such as "EPSG:32633"')
     try:
-        pyproj.CRS.from_user_input(text)
+        crs = pyproj.CRS.from_user_input(text)
     except pyproj.exceptions.CRSError:
-        raise ValueError('no such coordinate system; write one such as "EPSG:32633"') from None
-    return text
+        raise unknown from None
+    if re.search(r"[\[{=]|\w:\S", text):
+        return text
+    # PROJ takes a bare name for the first system whose name is at all like it.
+    if not text.isdecimal() and _letters(text) != _letters(crs.name):
+        raise unknown
+    return ":".join(crs.to_authority() or ()) or text
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Located = Annotated[Path, AfterValidator(_beside_settings)]
+Located = Annotated[
+    Path, AfterValidator(_possible_path), AfterValidator(_beside_settings), WrapValidator(_or_url)
+]
 Crs = Annotated[
     str,
     BeforeValidator(lambda code: f"EPSG:{code}" if isinstance(code, int) else code),
     AfterValidator(_known_crs),
 ]
 Name = Annotated[str, pydantic.StringConstraints(to_lower=True, pattern=r"^[\w-]+(\.[\w-]+)*$")]
-Metres = Annotated[FiniteFloat, Field(gt=0)]
-ControlPoint = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+Metres = Annotated[FiniteFloat, Field(gt=0, le=COARSEST_METRES)]
+Coordinate = Annotated[FiniteFloat, Field(gt=-FARTHEST, lt=FARTHEST)]
+ControlPoint = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 
 
 class _Table(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -91,7 +130,7 @@ class LabelFile(_Table, frozen=True):
 
 class Registration(_Table, frozen=True):
     automatic: bool = True
-    shifts: dict[Name, tuple[FiniteFloat, FiniteFloat]] = {}
+    shifts: dict[Name, tuple[Coordinate, Coordinate]] = {}
     """By sensor: metres east and north to move it, or columns and rows without a CRS."""
     control_points: dict[Name, Annotated[tuple[ControlPoint, ...], Field(min_length=1)]] = {}
     """By sensor: x and y where it shows a thing, then where the reference image does."""
@@ -115,12 +154,15 @@ class Settings(_Table, frozen=True):
 def read_settings(path: Path) -> Settings:
     """Paths in the file are relative to its folder."""
     try:
+        SETTINGS_BYTES.check(path.stat().st_size, path)
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not in UTF-8. Save it again with that encoding.") from None
-    except tomllib.TOMLDecodeError as error:
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text goes in quotes, and a path with "
             "backslashes in single quotes."

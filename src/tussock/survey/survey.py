@@ -15,6 +15,7 @@ from tussock.layers.catalogue import derive_layer
 from tussock.layers.computing import compute_layers
 from tussock.layers.layer import BandLayer, Layer
 from tussock.layers.roles import preferred
+from tussock.storage.fingerprint import content_digest
 from tussock.survey.settings import LabelFile
 from tussock.survey.source import Source
 
@@ -60,17 +61,8 @@ class Scene:
     @cached_property
     def identity(self) -> str:
         """A digest of the reference image's content, the same under any path."""
-        pieces, piece_bytes = 32, 2**16
-        digests = []
-        for path in self.reference:
-            size = path.stat().st_size
-            digest = hashlib.sha256(str(size).encode())
-            with path.open("rb") as file:
-                for start in range(0, size, max(piece_bytes, size // pieces)):
-                    file.seek(start)
-                    digest.update(file.read(piece_bytes))
-            digests.append(digest.digest())
-        return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:20]
+        digests = sorted(map(content_digest, self.reference))
+        return hashlib.sha256(b"".join(digests)).hexdigest()[:20]
 
     def sensor_grid(self, sensor: str) -> Grid:
         """The sensor's own grid; the finest, where its bands differ."""

@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from tussock.storage.files import whole_file
+from tussock.storage.remote import Url
 from tussock.survey.naming import NO_EVIDENCE
 from tussock.survey.planning import ScenePlan
 from tussock.survey.reading import Reading
@@ -88,6 +89,8 @@ def _band_list(reading: Reading) -> tuple[str, ...]:
 
 
 def _relative(path: Path, folder: Path) -> str:
+    if isinstance(path, Url):
+        return str(path)
     path, folder = path.parent.resolve() / path.name, folder.resolve()
     if path.parts[:2] != folder.parts[:2]:
         return path.as_posix()

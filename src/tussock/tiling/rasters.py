@@ -1,7 +1,6 @@
-"""Output rasters: cloud-optimised ones assembled from chunk files, plain ones filled in place."""
+"""Cloud-optimised rasters, assembled from chunk files."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,16 +9,14 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import rasterio
 import rasterio.shutil
 from rasterio.dtypes import dtype_rev, typename_fwd
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.io import MemoryFile
 
 from tussock.arrays import Array
 from tussock.grid import Grid, Window
 from tussock.storage.files import whole_file
+from tussock.storage.gdal import configure_gdal
 
-# Chunk files, and images in pixel coordinates, have no georeferencing on purpose.
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
-
-_WITHOUT_OVERVIEWS = 512  # pixels a side
+_TILE = 512  # that of the finished file
 
 
 @dataclass(frozen=True)
@@ -37,20 +34,35 @@ class RasterOutput:
         return self.dtype.startswith("float")
 
 
-def write_chunk(path: Path, values: Array, output: RasterOutput) -> None:
+def packed(values: Array, output: RasterOutput) -> bytes:
+    """The content of a chunk file."""
+    configure_gdal()
     bands, height, width = values.shape
     # Measurements hardly shrink, and packing them would cost more than the disk saves.
     packing = {} if output.is_float else {"compress": "zstd", "zstd_level": 1}
-    with rasterio.open(
-        path, "w", "GTiff", width, height, bands,
-        dtype=output.dtype, tiled=True, interleave="band", **packing,
-    ) as file:  # fmt: skip
-        file.write(values.astype(output.dtype, copy=False))
+    rows, cols = (min(_TILE, side + -side % 16) for side in (height, width))
+    with MemoryFile() as memory:
+        with memory.open(
+            "GTiff", width, height, bands, dtype=output.dtype,
+            tiled=True, blockysize=rows, blockxsize=cols, interleave="band", **packing,
+        ) as file:  # fmt: skip
+            file.write(values.astype(output.dtype, copy=False))
+        return memory.read()
+
+
+def write_chunk(path: Path, values: Array, output: RasterOutput) -> None:
+    path.write_bytes(packed(values, output))
 
 
 def assemble(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> None:
     """Write `output` from its chunk files. Where there is none, it holds no data."""
-    with whole_file(output.path) as partial, rasterio.open(_mosaic(grid, chunks, output)) as mosaic:
+    configure_gdal()
+    with (
+        # Packing the overviews' temporary file would take over a third of the time.
+        rasterio.Env(COG_TMP_COMPRESSION="NONE", GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
+        whole_file(output.path) as partial,
+        rasterio.open(_mosaic(grid, chunks, output)) as mosaic,
+    ):
         rasterio.shutil.copy(
             mosaic,
             partial,
@@ -62,31 +74,6 @@ def assemble(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) ->
             bigtiff="IF_SAFER",
             num_threads="ALL_CPUS",
         )
-
-
-def create_plain(path: Path, grid: Grid, output: RasterOutput) -> None:
-    """An empty GeoTIFF of uncompressed tiles. Those that are never written take no space."""
-    transform = None if grid.transform.is_identity else grid.transform
-    with rasterio.open(
-        path, "w", "GTiff", grid.width, grid.height, len(output.bands), grid.crs, transform,
-        output.dtype, output.nodata, tiled=True, interleave="band", sparse_ok=True,
-        bigtiff="if_safer",
-    ) as file:  # fmt: skip
-        file.descriptions = output.bands
-
-
-def fill_plain(path: Path, window: Window, values: Array) -> None:
-    """For one thread at a time. The file is whole again on return."""
-    rows, cols = (window.row, window.row + window.height), (window.col, window.col + window.width)
-    with rasterio.open(path, "r+") as file:
-        file.write(values, window=(rows, cols))
-
-
-def add_overviews(path: Path) -> None:
-    """Every fourth pixel, again and again: a GIS draws any view quickly, for 7 % more disk."""
-    with rasterio.open(path, "r+") as file:
-        levels = math.ceil(math.log(max(file.shape) / _WITHOUT_OVERVIEWS, 4))
-        file.build_overviews([4**level for level in range(1, levels + 1)])
 
 
 def _mosaic(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> str:

@@ -2,13 +2,12 @@
 
 import logging
 import shutil
-import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from tussock.errors import InputError, TussockError
+from tussock.errors import InputError
 from tussock.labels.labels import counted
 from tussock.labels.opening import LabelInputs
 from tussock.learning.studies import Contender, study_named
@@ -18,11 +17,12 @@ from tussock.storage.files import FilePath
 from tussock.storage.fingerprint import fingerprint
 from tussock.storage.results import check_folders, check_results, result_folder
 from tussock.survey.opening import Inputs
+from tussock.tiling.cluster import check_scheduler
 from tussock.workflows.comparison.branches import study_branches
 from tussock.workflows.comparison.cover import study_cover
 from tussock.workflows.comparison.differences import paired_differences
 from tussock.workflows.comparison.standings import TABLES, Comparison, Standing, write_tables
-from tussock.workflows.comparison.trials import Arena, Trial, run_trial
+from tussock.workflows.comparison.trials import Arena, Trial, Turn, reason, take_turns
 from tussock.workflows.steps.options import FitOptions, parse_names
 from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
 
@@ -49,12 +49,13 @@ def compare(
     class_field: str | None = None,
     classes: FilePath | None = None,
     plot_size: float | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> Comparison:
     """Train several methods on one split, choose among them on validation, and test them all.
 
     `budget` is for each method. In a `study`, the steps that it buys the first network are given
-    to all the others.
+    to all the others. With a Dask `scheduler`, each worker trains one method at a time.
     """
     folder = Path(output)
     if budget is None and steps is None:
@@ -69,6 +70,7 @@ def compare(
     sources = [*paths_in(labels), *paths_in(holdout), *paths_in(classes)]
     check_results(folder, _PRODUCTS, overwrite=overwrite, sources=sources)
     check_folders(folder, ["models"])
+    check_scheduler(scheduler)
     site = prepare_site(
         inputs,
         labels,
@@ -80,7 +82,7 @@ def compare(
     )
     arena = Arena.of(site.survey, site.plan, seed)
     with result_folder(folder, _PRODUCTS, overwrite=overwrite) as space:
-        trials, failures = _run_all(arena, entries, space.work, equal_steps=study is not None)
+        trials, failures = _run_all(arena, entries, space.work, scheduler, equal_steps=bool(study))
         ranked = sorted(trials, key=lambda name: -trials[name].record.validation_mean_iou)
         (space.staged / "models").mkdir()
         standings = []
@@ -126,42 +128,40 @@ def _contenders(methods: str | Sequence[str] | None, study: str | None) -> Seque
 
 
 def _run_all(
-    arena: Arena, entries: Mapping[str, FitOptions], work: Path, *, equal_steps: bool
+    arena: Arena,
+    entries: Mapping[str, FitOptions],
+    work: Path,
+    scheduler: str | None,
+    *,
+    equal_steps: bool,
 ) -> tuple[dict[str, Trial], dict[str, str]]:
     parts = [arena.plan.final, arena.validation, *(split.test for split in arena.plan.splits)]
     arena_key = arena.survey.fingerprint, [labels.fingerprint for labels in parts]
-    trials: dict[str, Trial] = {}
-    errors: dict[str, Exception] = {}
-    shared_steps = None
+    outcomes: dict[str, Trial | Exception] = {}
 
-    def run(options: FitOptions, steps: int | None) -> Trial:
-        options = replace(options, seconds=None, steps=steps) if steps else options
-        return run_trial(arena, options, work / fingerprint(arena_key, options))
+    def run(names: Sequence[str], steps: int | None) -> None:
+        turns = {}
+        for name in names:
+            options = replace(entries[name], seconds=None, steps=steps) if steps else entries[name]
+            turns[name] = Turn(options, work / fingerprint(arena_key, options))
+        outcomes.update(take_turns(arena, turns, scheduler))
 
-    for number, (name, options) in enumerate(entries.items(), start=1):
-        _log.info("Method %d of %d: %s.", number, len(entries), name)
-        try:
-            trial = run(options, shared_steps)
-            if equal_steps and not shared_steps:
-                shared_steps = trial.record.training.steps
-                # Timed folds are shorter than the delivered model, whose steps the others get.
-                if shared_steps and options.seconds and arena.plan.description.kind == "folds":
-                    _log.info("Repeating %s with %d steps in every fold.", name, shared_steps)
-                    trial = run(options, shared_steps)
-            trials[name] = trial
-        except OSError:
-            raise  # a full disk is no fault of the method's, and the same command can continue
-        except Exception as error:
-            traceback.clear_frames(error.__traceback__)  # they hold the method's memory
-            errors[name] = error
-            _log.info("%s failed: %s", name, _reason(error))
+    waiting, steps = list(entries), None
+    while equal_steps and waiting and not steps and entries[waiting[0]].seconds:
+        name = waiting.pop(0)
+        run([name], None)
+        if isinstance(first := outcomes[name], Trial):
+            steps = first.record.training.steps
+            # Timed folds are shorter than the delivered model, whose steps the others get.
+            if steps and arena.plan.description.kind == "folds":
+                _log.info("Repeating %s with %d steps in every fold.", name, steps)
+                waiting.insert(0, name)
+    run(waiting, steps)
+    trials = {name: each for name, each in outcomes.items() if isinstance(each, Trial)}
+    errors = {name: each for name, each in outcomes.items() if isinstance(each, Exception)}
     if not trials:
         raise next(iter(errors.values()))
-    return trials, {name: _reason(error) for name, error in errors.items()}
-
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, TussockError) else repr(error)
+    return trials, {name: reason(error) for name, error in errors.items()}
 
 
 def _standing(name: str, trial: Trial, test: Metrics, model: Path) -> Standing:

@@ -17,12 +17,13 @@ from tussock.learning.method import Task
 from tussock.storage.files import FilePath, check_destination, whole_file
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
+from tussock.workflows.result import Result
 from tussock.workflows.steps.options import parse_names
 from tussock.workflows.steps.preparing import LabelOptions, announce, name_of
 
 
 @dataclass(frozen=True)
-class FeaturesResult:
+class FeaturesResult(Result):
     table: Path
     regions: int
     features: tuple[str, ...]

@@ -22,6 +22,7 @@ from tussock.workflows.fusion.measuring import QualityRow, quality_table
 from tussock.workflows.fusion.picturing import read_pictures
 from tussock.workflows.fusion.training import train_fusers
 from tussock.workflows.fusion.writing import write_fused
+from tussock.workflows.result import Result
 from tussock.workflows.steps.options import FitOptions
 from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in
 
@@ -31,7 +32,7 @@ _NO_LABELS = Labels((), (), (), np.empty(0, int), np.empty(0, bool))
 
 
 @dataclass(frozen=True)
-class FuseResult:
+class FuseResult(Result):
     network: str
     """The one that made `files`: of several, that with the best composite on held-out tiles."""
     files: list[Path]

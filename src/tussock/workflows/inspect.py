@@ -22,6 +22,7 @@ from tussock.survey.planning import ScenePlan, plan_scenes
 from tussock.survey.settings import LabelFile, Settings
 from tussock.survey.survey import Survey
 from tussock.survey.writing import write_settings
+from tussock.workflows.result import Result
 
 if TYPE_CHECKING:
     from tussock.labels.opening import LabelInputs
@@ -30,7 +31,7 @@ _QUICK_BYTES = 16 * 2**20  # a cloud, series or striped mosaic of this size is r
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Result):
     """Of a collection, the bands and sensors are those of its first scene."""
 
     bands: tuple[summary.BandFacts, ...]

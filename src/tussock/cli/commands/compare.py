@@ -33,6 +33,7 @@ def command(
     class_field: options.ClassField = None,
     classes: options.Classes = None,
     plot_size: options.PlotSize = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:

@@ -11,6 +11,7 @@ import rasterio
 from rasterio.crs import CRS
 
 from tussock.grid import Grid
+from tussock.limits import check_shape
 from tussock.progress import track
 from tussock.storage.cache import cached_file
 from tussock.storage.fingerprint import fingerprint
@@ -56,6 +57,7 @@ def _build(layout: Layout, path: Path) -> None:
     # The system's temporary folder is often held in memory, so work goes beside the result.
     with TemporaryDirectory(dir=path.parent, prefix=".work") as folder:
         points = sort_points(layout, Path(folder))
+        check_shape(points.layout.grid.shape, f"The height raster of {layout.name}")
         canopy = Canopy(points)
         windows, counts = canopy.windows, Counter[str]()
         with (

@@ -1,5 +1,6 @@
 """What a LAS or LAZ file says about itself: its extent, its CRS and its unit of height."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,11 +17,14 @@ from pyproj.exceptions import CRSError
 from rasterio.crs import CRS
 
 from tussock.errors import InputError
+from tussock.limits import POINTS
 
 Bounds = tuple[float, float, float, float]
 
 # Newer LAZ packs each field apart, so times and colours need never be unpacked.
 _FIELDS = Fields.XY_RETURNS_CHANNEL | Fields.Z | Fields.CLASSIFICATION | Fields.FLAGS
+_RECORD, _EXTENDED_RECORD = 54, 60  # bytes before a record's content
+_PACKED, _MOST_POINTS_A_BYTE = 0xC0, 1000
 # GeoTIFF keys, and the EPSG codes of units.
 _MAP_UNIT, _VERTICAL_CRS, _VERTICAL_UNIT = 3076, 4096, 4099
 _METRES = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
@@ -45,12 +49,44 @@ def open_cloud(path: Path) -> Iterator[laspy.LasReader]:
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path.")
     try:
+        _check_claims(path)
         with laspy.open(path, decompression_selection=_FIELDS) as reader:
             yield reader
     except InputError:
         raise
-    except (laspy.LaspyException, lazrs.LazrsError, ValueError) as error:
+    except (laspy.LaspyException, lazrs.LazrsError, ValueError, struct.error) as error:
         raise damaged(path, str(error)) from error
+
+
+def _check_claims(path: Path) -> None:
+    """The readers set memory aside for whatever counts a file states."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+
+        def numbers(offset: int, form: str) -> tuple[int, ...]:
+            file.seek(max(0, min(offset, size)))
+            return struct.unpack(f"<{form}", file.read(struct.calcsize(f"<{form}")))
+
+        if file.read(4) != b"LASF":
+            return
+        start, records, point_format, point_bytes, points = numbers(96, "IIBHI")
+        if numbers(25, "B") >= (4,):
+            place, extended, points = numbers(235, "QIQ")
+            for _ in range(extended):
+                place += _EXTENDED_RECORD + numbers(place + 20, "Q")[0]
+                if place > size:
+                    raise ValueError("a record reaches beyond its end")
+        POINTS.check(points, path)
+        if start > size or records * _RECORD > start:
+            raise ValueError("its header is longer than the file")
+        if point_format & _PACKED:
+            (table,) = numbers(start, "q") if points else (0,)
+            pieces = numbers(table + 4, "I")[0] if start < table < size else 0
+            fits = points <= size * _MOST_POINTS_A_BYTE and pieces <= size
+        else:
+            fits = start + points * point_bytes <= size
+        if not fits:
+            raise ValueError(f"{size:,} bytes cannot hold its {points:,} points")
 
 
 def damaged(path: Path, detail: str) -> InputError:

@@ -10,12 +10,14 @@ from rasterio.io import DatasetWriter
 
 from tussock.arrays import Floats
 from tussock.grid import Grid, Window
+from tussock.storage.gdal import configure_gdal
 
 
 @contextmanager
 def height_raster(path: Path, grid: Grid, bands: Sequence[str]) -> Iterator[DatasetWriter]:
     """Tiles that are never written take no space, and read as NaN."""
-    with rasterio.Env(GDAL_CACHEMAX=64 * 2**20), rasterio.open(
+    configure_gdal()
+    with rasterio.open(
         path, "w", "GTiff", grid.width, grid.height, len(bands), grid.crs, grid.transform,
         "float32", np.nan, tiled=True, interleave="band", sparse_ok=True, bigtiff="if_needed",
     ) as file:  # fmt: skip

@@ -2,48 +2,59 @@
 
 import os
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import rasterio
-from rasterio.env import set_gdal_config
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
-from tussock.errors import InputError
+from tussock.errors import InputError, TussockError
+from tussock.storage.fingerprint import Version, fingerprint, version_of
+from tussock.storage.gdal import configure_gdal
+from tussock.storage.remote import TIMEOUT_SECONDS, Url
 
-# GDAL would take 5 % of the machine's memory for decoded blocks.
-_BLOCK_CACHE_BYTES = 128 * 2**20
 _MOST_IDLE = 48
+_FAILURES = (RasterioError, CPLE_BaseError)
 _OPTIONS = {
     # Listing a folder of thousands of scenes takes longer than opening one.
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
     # That shortcut takes a truncated PNG for whole.
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
 }
+_REMOTE_OPTIONS = {
+    # Nothing is asked for but the file itself, and only by GET, which is what a link is signed for.
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "CPL_VSIL_CURL_USE_HEAD": "NO",
+    "GDAL_HTTP_MAX_RETRY": 4,
+    "GDAL_HTTP_RETRY_DELAY": 1,
+    "GDAL_HTTP_TIMEOUT": 5 * TIMEOUT_SECONDS,
+}
 
 
 @dataclass(frozen=True)
 class RasterFile:
     path: Path
-    version: tuple[int, int]
-    """Size and time of last change, so that a file written anew is opened anew."""
+    version: Version
+    """So that a file written anew is opened anew."""
     direct: bool = False
     """Read only the wanted part of each strip. Possible without compression."""
 
     @classmethod
     def at(cls, path: Path) -> "RasterFile":
         try:
-            status = path.stat()
+            return cls(path.absolute(), version_of(path))
         except OSError as error:
             raise InputError(
                 f"{path} cannot be opened: {error.strerror}. Check the path."
             ) from None
-        return cls(path.absolute(), (status.st_size, status.st_mtime_ns))
+
+    @property
+    def options(self) -> dict[str, object]:
+        return {**(_REMOTE_OPTIONS if isinstance(self.path, Url) else _OPTIONS)}
 
 
 _idle: list[tuple[RasterFile, DatasetReader]] = []
@@ -62,10 +73,12 @@ def borrowed(file: RasterFile) -> Iterator[DatasetReader]:
         dataset = _open(file)
     try:
         # Within an environment GDAL's messages go to the log, not to the terminal.
-        with rasterio.Env(**_OPTIONS):
+        with rasterio.Env(**file.options):
             yield dataset
-    except RasterioError as error:
+    except _FAILURES as error:
         dataset.close()
+        if isinstance(file.path, Url):
+            raise _unreachable(file.path) from None  # GDAL's message holds the signature
         raise damaged(file.path) from error
     with _lock:
         _idle.append((file, dataset))
@@ -79,11 +92,13 @@ def damaged(path: Path) -> InputError:
 
 
 def _open(file: RasterFile) -> DatasetReader:
-    _configure()
+    configure_gdal()
+    if isinstance(file.path, Url):
+        return _open_remote(file, file.path)
     try:
-        with rasterio.Env(GTIFF_DIRECT_IO=file.direct, **_OPTIONS):
+        with rasterio.Env(GTIFF_DIRECT_IO=file.direct, **file.options):
             return rasterio.open(file.path)
-    except RasterioError as error:
+    except _FAILURES as error:
         if not os.access(file.path, os.R_OK):
             raise InputError(f"{file.path} cannot be read. Check its permissions.") from error
         raise InputError(
@@ -92,8 +107,20 @@ def _open(file: RasterFile) -> DatasetReader:
         ) from error
 
 
-@cache
-def _configure() -> None:
-    warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
-    if "GDAL_CACHEMAX" not in os.environ:
-        set_gdal_config("GDAL_CACHEMAX", _BLOCK_CACHE_BYTES)
+def _open_remote(file: RasterFile, url: Url) -> DatasetReader:
+    """Only as a GeoTIFF, since other formats can lead on to further files and hosts."""
+    # GDAL remembers pieces by their address, and never sends what follows the #.
+    address = f"/vsicurl/{url.address}#{fingerprint(file.version)}"
+    try:
+        with rasterio.Env(**file.options):
+            return rasterio.open(address, driver="GTiff")
+    except _FAILURES:
+        raise _unreachable(url) from None
+
+
+def _unreachable(url: Url) -> TussockError:
+    """No `InputError`, which would discard the work of a long run."""
+    return TussockError(
+        f"{url} could not be read to the end: the connection broke, the link expired, or the file "
+        "is damaged. Run the same command again, with a fresh link if it is signed."
+    )

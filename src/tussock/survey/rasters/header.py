@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pyproj
 from rasterio.crs import CRS
-from rasterio.enums import MaskFlags
+from rasterio.enums import Interleaving, MaskFlags
 from rasterio.io import DatasetReader
 
+from tussock import limits
 from tussock.errors import InputError
 from tussock.grid import Grid
+from tussock.storage.fingerprint import Version, fingerprint, version_of
 from tussock.survey.rasters.handles import RasterFile, borrowed, damaged
 
 
@@ -63,7 +65,8 @@ def read_header(path: Path, crs: CRS | None = None) -> Header:
     file = RasterFile.at(path)
     with borrowed(file) as dataset:
         _check_kind(dataset, path)
-        if _bytes_promised(dataset) > file.version[0]:
+        _check_size(dataset, path)
+        if _bytes_promised(dataset) > file.version.size:
             raise damaged(path)
         crs = crs or dataset.crs
         horizontal, vertical_unit = split_crs(crs.wkt) if crs else (None, "")
@@ -73,6 +76,9 @@ def read_header(path: Path, crs: CRS | None = None) -> Header:
             dataset.driver == "GTiff" and not dataset.compression and block[1] == dataset.width
         )
         software = dataset.tags().get("TIFFTAG_SOFTWARE", "").lower()
+        has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        if has_mask or dataset.driver != "GTiff":
+            file = replace(file, version=_with_companions(file, dataset))
         stated = zip(
             dataset.descriptions,
             dataset.colorinterp,
@@ -97,7 +103,7 @@ def read_header(path: Path, crs: CRS | None = None) -> Header:
                 for number, (text, colour, unit, scale, offset) in enumerate(stated, 1)
             ),
             nodata=dataset.nodata if _can_hold(dtype, dataset.nodata) else None,
-            has_mask=dataset.mask_flag_enums[0] == [MaskFlags.per_dataset],
+            has_mask=has_mask,
             block=block,
             from_metashape=any(word in software for word in ("agisoft", "metashape")),
             vertical_unit=vertical_unit,
@@ -125,6 +131,21 @@ def _check_kind(dataset: DatasetReader, path: Path) -> None:
         raise InputError(f"{path} holds complex numbers. Give terrain-corrected backscatter.")
     if not dataset.transform.determinant:
         raise InputError(f"{path} has a pixel size of zero. Export it again.")
+
+
+def _check_size(dataset: DatasetReader, path: Path) -> None:
+    limits.check_shape(dataset.shape, path)
+    limits.BANDS.check(dataset.count, path)
+    together = dataset.count if dataset.interleaving == Interleaving.pixel else 1
+    value_bytes = np.dtype(dataset.dtypes[0]).itemsize
+    limits.BLOCK_BYTES.check(math.prod(dataset.block_shapes[0]) * together * value_bytes, path)
+
+
+def _with_companions(file: RasterFile, dataset: DatasetReader) -> Version:
+    """A mask, a header or a virtual raster's sources can change while the file itself does not."""
+    paths = [path for name in dataset.files[1:] if (path := Path(name)).is_file()]
+    versions = [file.version, *map(version_of, paths)]
+    return Version(sum(version.size for version in versions), fingerprint(versions))
 
 
 def _bytes_promised(dataset: DatasetReader) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress, islice
 
 import numpy as np
 from rasterio.windows import Window as FileWindow
@@ -14,6 +15,8 @@ from tussock.survey.rasters.validity import Validity
 _SMALL = 4 * 2**20  # bytes; such a file is read whole
 _ENOUGH_PIECES, _PATIENCE = 24, 200
 _MOST_PIXELS = 100_000
+_LARGEST_PIECE, _BLIND_BYTES, _PIECE_COST = 2**26, 2**29, 2**17  # bytes
+_MOST_PACKING, _BATCH = 1100, 4096
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,17 @@ def _pieces(header: Header) -> Iterator[Array]:
         rows, cols = height, width
     elif cols >= width:
         rows = max(1, min(rows, _SMALL // (width * header.pixel_bytes)))
+    if rows * cols * header.pixel_bytes > _LARGEST_PIECE:
+        rows = max(1, _LARGEST_PIECE // (cols * header.pixel_bytes))
     across = -(-width // cols)
-    order = np.random.default_rng(0).permutation(-(-height // rows) * across)
+    count = -(-height // rows) * across
+    # A small file cannot hold much, whatever size it claims, so the search for its data ends.
+    searched = _BLIND_BYTES + _MOST_PACKING * header.file.version.size
+    tries = searched // max(rows * cols * header.pixel_bytes, _PIECE_COST)
+    random = np.random.default_rng(0)
+    order = random.permutation(count) if count < 2**20 else random.choice(count, min(tries, 2**20))
+    if tries < len(order):
+        order = np.fromiter(islice(_stored(header, order, rows, across), tries), int)
     # Sorted in batches, because PNG and JPEG can only be decoded forwards.
     for batch in np.split(order, range(_ENOUGH_PIECES, len(order), _PATIENCE)):
         for place in np.sort(batch):
@@ -94,3 +106,18 @@ def _pieces(header: Header) -> Iterator[Array]:
                 if header.has_mask:
                     values = values[:, dataset.read_masks(1, window=window).ravel() > 0]
             yield values
+
+
+def _stored(header: Header, order: Array, rows: int, across: int) -> Iterator[int]:
+    """Without the pieces that a sparse GeoTIFF leaves out."""
+    for batch in np.split(order, range(_BATCH, len(order), _BATCH)):
+        places = batch.tolist()
+        with borrowed(header.file) as dataset:
+            if dataset.driver == "GTiff":
+                names = (
+                    f"BLOCK_SIZE_{p % across}_{p // across * rows // header.block[0]}"
+                    for p in places
+                )
+                sizes = [dataset.get_tag_item(name, "TIFF", bidx=1) for name in names]
+                places = list(compress(places, sizes))
+        yield from places

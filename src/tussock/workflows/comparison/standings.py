@@ -11,6 +11,7 @@ from tussock.storage.tables import write_csv
 from tussock.workflows.comparison.branches import Removal
 from tussock.workflows.comparison.cover import CoverShare
 from tussock.workflows.comparison.differences import PairedDifference
+from tussock.workflows.result import Result
 
 TABLES = (
     "scores.csv",
@@ -47,7 +48,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     winner: str
     """The method with the best mean IoU on validation labels. The test chooses nothing."""
     methods: list[Standing]

@@ -1,7 +1,11 @@
 """One method's turn in a comparison. Finished turns are kept, so an interrupted run goes on."""
 
+import io
+import logging
 import shutil
 import time
+import traceback
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from tussock.arrays import Array
-from tussock.errors import InputError
+from tussock.errors import InputError, TussockError
 from tussock.grid import Window
 from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
@@ -20,13 +24,18 @@ from tussock.models.model import Training
 from tussock.models.network.size import Size, size_of
 from tussock.models.predictor import Predictor
 from tussock.models.storing import save_model
+from tussock.storage.cache import cache_folder
 from tussock.storage.files import whole_file
 from tussock.survey.survey import Survey
+from tussock.tiling.cluster import on_cluster
 from tussock.tiling.threads import in_threads, thread_count
 from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.options import FitOptions
 from tussock.workflows.steps.scoring import classes_in, score_predictor
 
+_log = logging.getLogger(__name__)
+
+_MODEL, _ARRAYS, _RECORD = "model.tussock", "arrays.npz", "record.json"
 _VALIDATION = 0.2
 _VIEW_SIDE = 640
 
@@ -88,22 +97,78 @@ class Trial:
     model: Path
 
 
-def run_trial(arena: Arena, options: FitOptions, work: Path) -> Trial:
-    """`work` is named by a fingerprint of the arena and the options."""
-    receipt, model = work / "record.json", work / "model.tussock"
-    if not receipt.exists():
-        record, arrays = _train_and_score(arena, options, work / "checkpoints", model)
-        np.savez(work / "arrays.npz", allow_pickle=False, **arrays)
-        with whole_file(receipt) as partial_file:
-            partial_file.write_text(record.model_dump_json(), encoding="utf-8")
-        # Each fold's is thrice the model's size, so a study's would fill tens of gigabytes.
-        shutil.rmtree(work / "checkpoints", ignore_errors=True)
-    record = Record.model_validate_json(receipt.read_bytes())
-    with np.load(work / "arrays.npz") as stored:
-        test = None
-        if record.unmapped is not None:
-            test = Tally(stored["block_counts"], stored["votes"], record.unmapped)
-        return Trial(record, test, stored["view"], model)
+@dataclass(frozen=True)
+class Turn:
+    options: FitOptions
+    work: Path
+    """Named by a fingerprint of the arena and the options."""
+
+    @property
+    def is_done(self) -> bool:
+        return (self.work / _RECORD).exists()
+
+    def keep(self, files: Mapping[str, bytes]) -> None:
+        for name in (_MODEL, _ARRAYS, _RECORD):
+            with whole_file(self.work / name) as partial_file:
+                partial_file.write_bytes(files[name])
+
+    def trial(self) -> Trial:
+        record = Record.model_validate_json((self.work / _RECORD).read_bytes())
+        with np.load(self.work / _ARRAYS) as stored:
+            test = None
+            if record.unmapped is not None:
+                test = Tally(stored["block_counts"], stored["votes"], record.unmapped)
+            return Trial(record, test, stored["view"], self.work / _MODEL)
+
+
+def take_turns(
+    arena: Arena, turns: Mapping[str, Turn], scheduler: str | None
+) -> dict[str, Trial | Exception]:
+    """One after another here, or one on each worker of a Dask `scheduler`."""
+    wanted = [(name, turn) for name, turn in turns.items() if not turn.is_done]
+    play = partial(_play, arena, scheduler is not None)
+    played: Iterator[tuple[tuple[str, Turn], dict[str, bytes] | Exception]]
+    if scheduler is not None and wanted:
+        played = on_cluster(scheduler, play, wanted, alone=True)
+    else:
+        played = ((entry, play(entry)) for entry in wanted)
+    errors = {}
+    for (name, turn), outcome in played:
+        if isinstance(outcome, Exception):
+            errors[name] = outcome
+            _log.info("%s failed: %s", name, reason(outcome))
+        else:
+            turn.keep(outcome)
+            _log.info("%s is finished.", name)
+    return {name: errors.get(name) or turn.trial() for name, turn in turns.items()}
+
+
+def reason(error: Exception) -> str:
+    return str(error) if isinstance(error, TussockError) else repr(error)
+
+
+def _play(arena: Arena, remote: bool, entry: tuple[str, Turn]) -> dict[str, bytes] | Exception:
+    """The turn's files. A worker may not see the output folder, so it works in its own cache."""
+    name, turn = entry
+    _log.info("Training %s.", name)
+    work = cache_folder() / "training" / turn.work.name if remote else turn.work / "training"
+    try:
+        record, arrays = _train_and_score(arena, turn.options, work, work / _MODEL)
+    except OSError:
+        raise  # a full disk is no fault of the method's, and the same command can continue
+    except Exception as error:
+        traceback.clear_frames(error.__traceback__)  # they hold the method's memory
+        return error
+    packed = io.BytesIO()
+    np.savez(packed, allow_pickle=False, **arrays)
+    files = {
+        _MODEL: (work / _MODEL).read_bytes(),
+        _ARRAYS: packed.getvalue(),
+        _RECORD: record.model_dump_json().encode(),
+    }
+    # Each fold's checkpoint is thrice the model's size, so a study's would fill tens of gigabytes.
+    shutil.rmtree(work, ignore_errors=True)
+    return files
 
 
 def _train_and_score(

@@ -16,7 +16,8 @@ from tussock.survey.rasters.source import open_raster
 from tussock.survey.source import Source
 from tussock.survey.survey import Scene, Survey
 from tussock.tiling.engine import Chunk, Job, run_jobs
-from tussock.workflows.steps.mapping import MapChunk, other_outputs, raster_path
+from tussock.workflows.steps.chunks import MapChunk
+from tussock.workflows.steps.mapping import other_outputs, raster_path
 
 CHUNK_SIDE = 512
 

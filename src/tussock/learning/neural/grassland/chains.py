@@ -34,8 +34,9 @@ from tussock.training.budget import Budget
 
 _log = logging.getLogger(__name__)
 
-# The same under any budget, so that --steps, which counts the segmenter's, repeats a timed run.
+# The same under any budget that allows, so that --steps, the segmenter's, repeats a timed run.
 _LIMITED_STEPS = 100
+_MOST_TIME = 0.5  # of a budget, for fusion
 
 
 class ChainSettings(SegmenterSettings, frozen=True):
@@ -67,6 +68,8 @@ class ChainMethod:
         assert isinstance(second.predictor, NetworkPredictor)
         width = fuser.network.settings.network.options["width"]
         note = f"Fusion: {self._fusion} of width {width}, trained for {first.steps:,} steps first."
+        if task.budget.deadline and not settings.fusion_steps and first.steps != _LIMITED_STEPS:
+            note += " It stopped early, so --steps may not repeat this run."
         curves = {**second.curves, **{f"fusion {k}": curve for k, curve in first.curves.items()}}
         predictor = ChainPredictor(fuser, second.predictor)
         chained = Fit(predictor, second.steps, (note, *second.notes), curves)
@@ -87,9 +90,10 @@ class ChainMethod:
         source = LabelledPatches(task.survey, labels, [group], side=side, balance=0.5)
         source.fit_scalings([above_ground(group.layers, Scaling.unit_range)])
         limited = _LIMITED_STEPS if short or task.budget != Budget() else None
+        budget = replace(task.budget.share(_MOST_TIME), steps=limited)
         own = replace(
             task,
-            budget=Budget(steps=settings.fusion_steps or limited),
+            budget=Budget(steps=settings.fusion_steps) if settings.fusion_steps else budget,
             checkpoint=task.checkpoint and task.checkpoint.with_suffix(".fusion"),
         )
         _log.info("Training the fusion network, then the segmenter.")
