@@ -4,7 +4,9 @@ from sklearn.metrics import confusion_matrix
 
 from tussock.labels.opening import open_labels, survey_ground
 from tussock.labels.sampling import sample_pixels
+from tussock.labels.splits import plan_split
 from tussock.labels.tally import tally
+from tussock.maps.metrics import Metrics
 from tussock.survey.opening import open_survey
 
 
@@ -58,3 +60,31 @@ def test_a_png_mask_follows_its_image_to_another_resolution(tmp_path):
     mask = write_mask(tmp_path / "m.png", np.repeat(np.uint8([[1], [2]]), 20, 0).repeat(40, 1))
     labels = open_labels(mask, survey_ground(open_survey(image, resolution=2)))
     assert labels.class_pixels.tolist() == [200, 200]
+
+
+def metrics_of(labels, predicted, grid):
+    split = plan_split(labels, 0, 0).description
+    return Metrics.of(tally(labels, reading(predicted, grid)), labels.classes, split)
+
+
+def test_a_large_polygon_is_never_resampled_in_parts():
+    grid = utm_grid(600, 1300)
+    labels = labelled(list("ab"), [plot(0, 0, 600), plot(700, 0, 600)], grid)
+    metrics = metrics_of(labels, np.random.default_rng(0).integers(0, 2, grid.shape), grid)
+    assert (metrics.intervals.unit, metrics.intervals.units) == ("regions", 2)
+    assert metrics.intervals.classes[0].producers_accuracy is None
+    assert metrics.intervals.overall_accuracy.high - metrics.intervals.overall_accuracy.low > 0.3
+    assert metrics.boundaries is None
+
+
+def test_pixels_near_another_class_are_scored_apart():
+    grid = utm_grid(40, 400)
+    # The classes meet on a border of the labels' blocks, and a gap of 2 parts the last two.
+    labels = labelled(
+        list("aba"), [plot(0, 0, 256, 40), plot(256, 0, 44, 40), plot(302, 0, 98, 40)], grid
+    )
+    predicted = np.zeros(grid.shape, int)
+    predicted[:, 258:300] = 1
+    found = metrics_of(labels, predicted, grid).boundaries
+    assert found.near.confusion == [[8 * 40, 0], [2 * 40, 6 * 40]]
+    assert found.elsewhere.overall_accuracy == 1

@@ -14,7 +14,7 @@ class Confusion:
 
     A score that its counts leave undefined is NaN. A class with no reference labels is not
     assessed, and stays out of the means; pixels wrongly given to it still count against the
-    classes that they belong to.
+    classes that they belong to. Shares of an area may stand in for the counts.
     """
 
     counts: Array
@@ -42,11 +42,11 @@ class Confusion:
 
     @property
     def overall_accuracy(self) -> float:
-        return float(_ratio(np.trace(self.counts), self.total))
+        return float(_ratio(np.trace(self.counts), self.counts.sum()))
 
     @property
     def kappa(self) -> float:
-        chance = _ratio(self.support.astype(float) @ self.mapped, float(self.total) ** 2)
+        chance = _ratio(self.support.astype(float) @ self.mapped, float(self.counts.sum()) ** 2)
         return float(_ratio(self.overall_accuracy - chance, 1 - chance))
 
     @property

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from tussock.arrays import Array, Mask
-
-_CELLS_AT_ONCE = 2_000_000
+from tussock.assessment.resampling import margin_scores, margins_of, resampled_sums
 
 
 @dataclass(frozen=True)
@@ -71,19 +70,9 @@ def paired_bootstrap(
     is what is resampled: a row, or a plot or block whose labels are not independent. With fewer
     than two units the limits are NaN.
     """
-    margins = np.stack(
-        [[part.diagonal(axis1=1, axis2=2), part.sum(2), part.sum(1)] for part in (first, second)]
-    )
-    # Units with the same counts are interchangeable, so single rows come down to a few kinds.
-    kinds, frequency = np.unique(np.moveaxis(margins, 2, 0), axis=0, return_counts=True)
-    random = np.random.default_rng(seed)
-    step = max(1, _CELLS_AT_ONCE // max(len(kinds), kinds[0].size))
-    draws = (
-        random.multinomial(len(first), frequency / len(first), min(step, resamples - done))
-        for done in range(0, resamples, step)
-    )
-    resampled = np.hstack([_differences(weights, kinds) for weights in draws])
-    observed = _differences(frequency[None], kinds)[:, 0]
+    margins = np.stack([margins_of(first), margins_of(second)], axis=1)
+    resampled = np.hstack([_differences(s) for s in resampled_sums(margins, resamples, seed)])
+    observed = _differences(margins.sum(axis=0))
     differences = {}
     for name, value, values in zip(_SCORES, observed, resampled, strict=True):
         defined = values[np.isfinite(values)]
@@ -96,13 +85,7 @@ def paired_bootstrap(
 _SCORES = "overall_accuracy", "kappa", "mean_iou"
 
 
-def _differences(weights: Array, kinds: Array) -> Array:
-    """`Confusion`'s scores for thousands of resamples at once, as (scores, resamples)."""
-    hits, support, mapped = np.moveaxis(np.tensordot(weights.astype(float), kinds, 1), 2, 0)
-    total = support.sum(axis=-1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        accuracy = hits.sum(axis=-1) / total
-        chance = (support * mapped).sum(axis=-1) / total**2
-        overlap = np.nansum(hits / (support + mapped - hits), axis=-1) / (support > 0).sum(axis=-1)
-        scores = np.stack([accuracy, (accuracy - chance) / (1 - chance), overlap])
-    return scores[..., 0] - scores[..., 1]
+def _differences(margins: Array) -> Array:
+    """From (..., 2, 3, classes) margins to (scores, ...)."""
+    scores = margin_scores(margins)
+    return np.stack([scores[name][..., 0] - scores[name][..., 1] for name in _SCORES])

@@ -10,6 +10,7 @@ import pyproj
 from tussock.arrays import Array
 from tussock.grid import Grid, transformer
 from tussock.labels.footprint import image_of
+from tussock.labels.grounds import Place
 from tussock.labels.labels import Labels
 from tussock.labels.runs import groups
 
@@ -39,7 +40,8 @@ def lay_blocks(labels: Labels, parts: int) -> Blocking:
     grids = [place.grid for place in labels.places]
     sizes = [min(grid.pixel_metres or (1.0,)) for grid in grids]
     pixel = min(sizes)
-    frame, points = _positions(labels)
+    regions = labels.regions
+    frame, points = plane_positions(labels.places, regions.scene, regions.x, regions.y)
     for members in groups(frame):
         points[members] -= points[members].min(axis=0)
     wanted = max(np.clip(len(frame) // 2, _FEWEST_BLOCKS, _MOST_BLOCKS), 2 * parts)
@@ -89,15 +91,16 @@ def _blocks(frame: Array, points: Array, side: float) -> Array:
     return block
 
 
-def _positions(labels: Labels) -> tuple[Array, Array]:
-    """Regions' centres in metres or pixels, and a number for each set of coordinates."""
-    regions = labels.regions
-    frame, points = np.zeros(len(regions), np.int64), np.column_stack([regions.x, regions.y])
+def plane_positions(
+    places: Sequence[Place], scene: Array, x: Array, y: Array
+) -> tuple[Array, Array]:
+    """A number for each set of coordinates, and map coordinates as metres or pixels in it."""
+    frame, points = np.zeros(len(scene), np.int64), np.column_stack([x, y])
     frames: dict[str | None, int] = {}
-    first = next((place.grid for place in labels.places if place.grid.crs), None)
+    first = next((place.grid for place in places if place.grid.crs), None)
     plane = _local_plane(first) if first else None
-    for members in groups(regions.scene):
-        place = labels.places[regions.scene[members[0]]]
+    for members in groups(scene):
+        place = places[scene[members[0]]]
         frame[members] = frames.setdefault(image_of(place), len(frames))
         if place.grid.crs is None:
             points[members] /= math.sqrt(abs(place.grid.transform.determinant))

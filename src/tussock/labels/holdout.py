@@ -8,7 +8,7 @@ import pydantic
 
 from tussock.errors import InputError
 
-Kind = Literal["none", "blocks", "folds", "random", "given"]
+Kind = Literal["none", "blocks", "folds", "random", "given", "sample"]
 
 _NUMBER = r"(-?\d*[.,]?\d+)\s*(%?)"
 

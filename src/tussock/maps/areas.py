@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from tussock.arrays import Array
+from tussock.arrays import Array, Mask
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
 from tussock.labels.classes import ClassTable
+from tussock.limits import CLASSES
 from tussock.maps.class_map import ClassMap
 from tussock.storage.tables import write_csv
 from tussock.tiling.threads import in_threads
 
-MOST_CLASSES = 1000
 _WINDOW = 1024
-_SQUARE_METRES_PER_HECTARE = 10_000
+_HECTARE = 10_000
 
 Cover = dict[int, Array]
 """Pixels and square metres (NaN without georeferencing), by class id."""
@@ -38,8 +38,8 @@ def measure_cover(maps: Sequence[ClassMap]) -> Cover:
     for part in in_threads(lambda pair: _cover_in(*pair), windows):
         for class_id, amounts in part.items():
             cover[class_id] += amounts
-        if len(cover) > MOST_CLASSES:
-            raise _not_classes(maps[0], f"more than {MOST_CLASSES:,} different values")
+        if len(cover) > CLASSES.most:
+            raise _not_classes(maps[0], f"more than {CLASSES.most:,} different values")
     return dict(cover)
 
 
@@ -53,8 +53,8 @@ def class_areas(cover: Cover, classes: ClassTable) -> list[ClassArea]:
             entry.id,
             entry.name,
             int(count),
-            _six_digits(area / _SQUARE_METRES_PER_HECTARE) if measured else None,
-            _six_digits(share),
+            in_hectares(area) if measured else None,
+            six_digits(share),
         )
         for entry, count, area, share in zip(classes, pixels, metres, shares, strict=True)
     ]
@@ -62,6 +62,18 @@ def class_areas(cover: Cover, classes: ClassTable) -> list[ClassArea]:
 
 def write_areas(path: Path, areas: Sequence[ClassArea]) -> None:
     write_csv(path, [field.name for field in fields(ClassArea)], map(astuple, areas))
+
+
+def amounts_of(values: Array, chosen: Mask, grid: Grid, window: Window, count: int = 0) -> Array:
+    """Pixels and square metres, as two rows by value. `values` are those of the `chosen` pixels."""
+    pixels, areas = np.bincount(values, minlength=count), _pixel_areas(grid, window)
+    metres = pixels * areas if np.ndim(areas) == 0 else np.bincount(values, areas[chosen], count)
+    return np.stack([pixels, metres])
+
+
+def in_hectares(square_metres: float) -> float | None:
+    """To six digits, or None for the NaN of a map without georeferencing."""
+    return None if np.isnan(square_metres) else six_digits(square_metres / _HECTARE)
 
 
 def _cover_in(class_map: ClassMap, window: Window) -> Cover:
@@ -73,9 +85,7 @@ def _cover_in(class_map: ClassMap, window: Window) -> Cover:
         present, places = np.unique(values, return_inverse=True)
         if (present % 1).any():
             raise _not_classes(class_map, "fractional values")
-    pixels = np.bincount(places)
-    areas = _pixel_areas(class_map.grid, window)
-    metres = pixels * areas if np.ndim(areas) == 0 else np.bincount(places, areas[valid])
+    pixels, metres = amounts_of(places, valid, class_map.grid, window)
     return {
         int(place if present is None else present[place]): np.array([pixels[place], metres[place]])
         for place in np.flatnonzero(pixels)
@@ -100,5 +110,5 @@ def _not_classes(class_map: ClassMap, reason: str) -> InputError:
     return InputError(f"{class_map.path} holds {reason}, so it is no class map. Give a map of ids.")
 
 
-def _six_digits(value: float) -> float:
+def six_digits(value: float) -> float:
     return float(f"{value:.6g}")
