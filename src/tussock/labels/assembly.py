@@ -15,6 +15,7 @@ from tussock.labels.layout import Layout, describe_grounds
 from tussock.labels.legend import Legend
 from tussock.labels.naming import Tag, build_classes, similar_names
 from tussock.labels.runs import Runs
+from tussock.limits import CLASSES
 from tussock.progress import track
 from tussock.tiling.threads import in_threads
 
@@ -34,6 +35,7 @@ def assemble(
             _check_id(final, next(layout.source for layout in layouts if tag in layout.tags))
             counts[final] += given[tag]
     classes, index = build_classes(counts, known)
+    CLASSES.check(len(classes), layouts[0].source)
     index_of = {tag: index[final] for tag, final in renamed.items() if final}
     _check_overlap(layouts, grounds)
     laid, class_of, draft, outside = _number_regions(layouts, index_of, len(grounds))

@@ -44,7 +44,8 @@ class LearnedLabels:
         """The labels that may be scored: neither learned from, nor drafts."""
         if drafts := int(labels.regions.draft.sum()):
             labels = labels.subset(~labels.regions.draft).noting(
-                f"Left out of the scores as drafts: {counted(drafts, 'region')}."
+                "Left out of the scores as drafts or --uncertain points: "
+                f"{counted(drafts, 'region')}."
             )
         covers = [self.footprint.on(place) for place in labels.places]
         rest = labels.without(covers, least_left=_LEAST_UNSEEN)

@@ -3,18 +3,24 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from rasterio.io import DatasetReader
 
 from tussock.errors import InputError
 from tussock.labels.assembly import assemble
 from tussock.labels.classes import ClassTable
 from tussock.labels.formats.masks import lay_mask, open_mask
 from tussock.labels.formats.shapes import Shapes, stated_crs
-from tussock.labels.grounds import Ground, survey_ground
+from tussock.labels.grounds import Ground, in_pixels, survey_ground
 from tussock.labels.labels import Labels, counted
 from tussock.labels.layout import Layout
 from tussock.labels.legend import Legend, read_legend
+from tussock.labels.runs import groups
 from tussock.storage.files import FilePath
 from tussock.survey.settings import LabelFile, read_label_files
 
@@ -51,16 +57,14 @@ def open_labels(
     layouts: list[Layout] = []
     notes = []
     for position, entry in enumerate(_entries(inputs, files), 1):
-        settings = entry if isinstance(entry, LabelFile) else LabelFile(path=Path())
-        if class_field and not settings.class_field:
-            settings = settings.model_copy(update={"class_field": class_field})
+        settings = _settings(entry, class_field)
         if not isinstance(entry, LabelFile):
-            shapes = _read_frame(entry, f"table {position} of the labels", settings, everywhere)
-            layouts.extend(_lay([shapes], everywhere, plot_size))
+            shapes = _read_frame(entry, _source(entry, position), settings, everywhere)
+            layouts.extend(_lay(shapes, everywhere, plot_size))
         elif _ID not in str(entry.path):
             layouts.extend(_lay_file(Path(entry.path), settings, everywhere, legend, plot_size))
         else:
-            paths = _paths_by_scene(str(entry.path), grounds)
+            paths = paths_by_scene(str(entry.path), grounds)
             for scene, path in paths.items():
                 layouts.extend(
                     _lay_file(path, settings, {scene: grounds[scene]}, legend, plot_size)
@@ -68,6 +72,30 @@ def open_labels(
             if missing := len(grounds) - len(paths):
                 notes.append(f"{entry.path} has no file for {counted(missing, 'scene')}.")
     return assemble(layouts, grounds, legend, known).noting(*notes)
+
+
+def label_tables(
+    inputs: "LabelInputs", class_field: str | None
+) -> "Iterator[tuple[str, LabelFile, DataFrame | None]]":
+    """Each input's name and settings, and its rows if it is a table or a vector file."""
+    for position, entry in enumerate(_entries(inputs, ()), 1):
+        source, settings = _source(entry, position), _settings(entry, class_field)
+        if not isinstance(entry, LabelFile):
+            yield source, settings, entry
+        elif _ID in source:
+            yield source, settings, None
+        else:
+            with _read_file(Path(entry.path), settings) as found:
+                yield source, settings, None if isinstance(found, DatasetReader | list) else found
+
+
+def _source(entry: "LabelFile | DataFrame", position: int) -> str:
+    return str(entry.path) if isinstance(entry, LabelFile) else f"table {position} of the labels"
+
+
+def _settings(entry: "LabelFile | DataFrame", class_field: str | None) -> LabelFile:
+    settings = entry if isinstance(entry, LabelFile) else LabelFile(path=Path())
+    return settings.model_copy(update={"class_field": settings.class_field or class_field})
 
 
 def _entries(
@@ -89,11 +117,11 @@ def _entries(
     return entries or list(files)
 
 
-def _paths_by_scene(pattern: str, grounds: Sequence[Ground]) -> dict[int, Path]:
+def paths_by_scene(pattern: str, grounds: Sequence[Ground]) -> dict[int, Path]:
     if grounds[0].id is None:
         raise InputError(
             f"{pattern} has {_ID} in it, but the imagery has not. "
-            f"Give one label file, or put {_ID} in the paths of the images too."
+            f"Give one file, or put {_ID} in the paths of the images too."
         )
     paths = [Path(pattern.replace(_ID, str(ground.id))) for ground in grounds]
     found = {scene: path for scene, path in enumerate(paths) if path.exists()}
@@ -112,18 +140,37 @@ def _lay_file(
     legend: Legend,
     plot_size: float | None,
 ) -> Iterator[Layout]:
-    if not path.exists():
-        raise InputError(f"{path} was not found. Check the path of the labels.")
-    # GDAL would take a table of three numeric columns for a raster.
-    is_text = path.suffix.lower() in (".csv", ".tsv", ".tab", ".txt", ".xml", ".json")
-    if not is_text and (mask := open_mask(path)) is not None:
-        with mask:
-            yield lay_mask(mask, grounds, legend, stated_crs(settings))
-    else:
-        yield from _lay(_read_shapes(path, settings, grounds), grounds, plot_size)
+    with _read_file(path, settings) as found:
+        if isinstance(found, DatasetReader):
+            yield lay_mask(found, grounds, legend, stated_crs(settings))
+        elif isinstance(found, list):
+            yield from _lay(found, grounds, plot_size)
+        else:
+            yield from _lay(_read_frame(found, str(path), settings, grounds), grounds, plot_size)
 
 
 # Masks need neither pandas nor shapely, so the functions below import them when they are called.
+def _read_file(
+    path: Path, settings: LabelFile
+) -> "AbstractContextManager[DatasetReader | list[Shapes] | DataFrame]":
+    if not path.exists():
+        raise InputError(f"{path} was not found. Check the path of the labels.")
+    suffix = path.suffix.lower()
+    # GDAL would take a table of three numeric columns for a raster.
+    is_text = suffix in (".csv", ".tsv", ".tab", ".txt", ".xml", ".json")
+    if not is_text and (mask := open_mask(path)) is not None:
+        return mask
+    from tussock.labels.formats import envi, labelme, vectors
+    from tussock.storage.user_tables import TABLE_SUFFIXES, read_table
+
+    if suffix in TABLE_SUFFIXES:
+        return nullcontext(read_table(path, encoding=settings.encoding, sheet=settings.sheet))
+    if suffix == ".xml":
+        return nullcontext(envi.read_envi(path))
+    drawn = labelme.read_labelme(path, settings.encoding) if suffix == ".json" else None
+    return nullcontext([drawn] if drawn else vectors.read_frame(path, settings))
+
+
 def _lay(
     found: Sequence[Shapes], grounds: Mapping[int, Ground], plot_size: float | None
 ) -> Iterator[Layout]:
@@ -132,28 +179,32 @@ def _lay(
     return (lay_shapes(shapes, grounds, plot_size) for shapes in found)
 
 
-def _read_shapes(path: Path, settings: LabelFile, grounds: Mapping[int, Ground]) -> list[Shapes]:
-    from tussock.labels.formats import envi, labelme, vectors
-    from tussock.storage.user_tables import TABLE_SUFFIXES, read_table
-
-    suffix = path.suffix.lower()
-    if suffix in TABLE_SUFFIXES:
-        table = read_table(path, encoding=settings.encoding, sheet=settings.sheet)
-        return [_read_frame(table, str(path), settings, grounds)]
-    if suffix == ".xml":
-        return envi.read_envi(path)
-    drawn = labelme.read_labelme(path, settings.encoding) if suffix == ".json" else None
-    return [drawn or vectors.read_vectors(path, settings)]
-
-
 def _read_frame(
     frame: "DataFrame", source: str, settings: LabelFile, grounds: Mapping[int, Ground]
-) -> Shapes:
+) -> list[Shapes]:
+    """Among images without georeferencing, a column `image` says which one each row lies on."""
     from geopandas import GeoDataFrame
 
-    from tussock.labels.formats import points, vectors
+    from tussock.labels.formats import fields, points, vectors
 
-    if isinstance(frame, GeoDataFrame):
-        return vectors.shapes_of_frame(frame, source, settings)
     grids = [ground.grid for ground in grounds.values()]
-    return points.shapes_of_table(frame, source, settings, grids)
+    column = len(grids) > 1 and any(map(in_pixels, grids)) and fields.find_column(frame, ["image"])
+    rows = frame.drop(columns=column) if column else frame
+    if isinstance(rows, GeoDataFrame):
+        shapes = vectors.shapes_of_frame(rows, source, settings)
+    else:
+        shapes = points.shapes_of_table(rows, source, settings, grids)
+    if not column:
+        return [shapes]
+    ids, drafts = {ground.id for ground in grounds.values()}, fields.read_drafts(rows)
+    images = np.array([n if n in ids else Path(n).stem for n in map(str, frame[column])])
+    return [
+        replace(
+            shapes,
+            geometries=shapes.geometries[own],
+            tags=[shapes.tags[row] for row in own],
+            draft=drafts[own],
+            image_name=str(images[own[0]]),
+        )
+        for own in groups(np.unique(images, return_inverse=True)[1])
+    ]

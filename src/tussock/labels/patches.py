@@ -18,7 +18,7 @@ def find_patches(runs: Runs) -> tuple[Runs, Array]:
     if not len(runs):
         return runs, runs.value
     runs = runs.merged()
-    count, patch = _connect(runs)
+    count, patch = connect(runs, corners=True)
     class_of = np.zeros(count, np.int32)
     class_of[patch] = runs.value
     runs = runs.valued(patch)
@@ -36,11 +36,11 @@ def find_patches(runs: Runs) -> tuple[Runs, Array]:
     return runs.valued(number), class_of[used]
 
 
-def _connect(runs: Runs) -> tuple[int, Array]:
-    """Number the groups of merged runs of one value that touch, if only at a corner."""
+def connect(runs: Runs, *, corners: bool) -> tuple[int, Array]:
+    """Number the groups of merged runs of one value that share a side, or else `corners`."""
     starts, stops, row_length = runs.line()
-    first = np.searchsorted(stops, starts + row_length)
-    last = np.searchsorted(starts, stops + row_length, side="right")
+    first = np.searchsorted(stops, starts + row_length, side="left" if corners else "right")
+    last = np.searchsorted(starts, stops + row_length, side="right" if corners else "left")
     upper, lower = spread(first, last - first)
     links = coo_array((np.ones(len(upper), bool), (upper, lower)), shape=(len(runs),) * 2)
     return connected_components(links, directed=False)

@@ -63,7 +63,8 @@ def _own_scenes(shapes: Shapes, grounds: Mapping[int, Ground]) -> Mapping[int, G
     if not named:
         raise InputError(
             f"{shapes.source} cannot be placed among {len(grounds)} images by pixel coordinates. "
-            "Give a label file for each image, as in --labels 'labels/{id}.json'."
+            "Give a zone or label file for each image, with {id} as in 'labels/{id}.json', "
+            "or name each row's image in a column called image."
         )
     return named
 
@@ -74,7 +75,7 @@ def _lay(shapes: Shapes, grounds: Mapping[int, Ground], plot_size: float | None)
         by_system[ground.grid.crs].append(scene)
     laid = {}
     for scenes in by_system.values():
-        geometries = _on_map(shapes, grounds[scenes[0]])
+        geometries = on_map(shapes, grounds[scenes[0]])
         tree = shapely.STRtree(geometries)
         for scene in scenes:
             grid = grounds[scene].grid
@@ -91,7 +92,7 @@ def _lay(shapes: Shapes, grounds: Mapping[int, Ground], plot_size: float | None)
     return laid
 
 
-def _on_map(shapes: Shapes, ground: Ground) -> Array:
+def on_map(shapes: Shapes, ground: Ground) -> Array:
     """The geometries in the ground's map coordinates, and None for those that have no place."""
     geometries, grid = shapes.geometries, ground.grid
     if shapes.drawn:

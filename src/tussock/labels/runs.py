@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tussock.arrays import UNLABELLED, Array
+from tussock.arrays import UNLABELLED, Array, Mask
 from tussock.grid import Window
 
 _ROW_STRIDE = 2**32
@@ -185,6 +185,14 @@ class Runs:
         places, values = self.positions(window)
         array[places] = values
         return array.reshape(window.shape)
+
+    def mask(self, window: Window) -> Mask:
+        """The pixels in `window` of a cover, or of the merged runs of one value."""
+        runs = self.clipped(window)
+        first = (runs.row - window.row).astype(np.int64) * window.width + runs.start - window.col
+        ends = np.column_stack([first, first + runs.lengths]).ravel()
+        lengths = np.diff(ends, prepend=0, append=window.height * window.width)
+        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(window.shape)
 
     def _keys(self) -> tuple[Array, Array]:
         origin = self.row.astype(np.int64) * _ROW_STRIDE

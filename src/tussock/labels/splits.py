@@ -108,8 +108,8 @@ def _given(labels: Labels, holdout: Labels) -> SplitPlan:
     test = LearnedLabels.of(labels.subset(~labels.regions.draft)).remove_from(holdout)
     if not len(test.regions):
         raise InputError(
-            "Every label given to --holdout is a draft or overlaps the training labels. "
-            "Give labels from other ground, or a fraction such as 0.2."
+            "Every label given to --holdout is a draft or an --uncertain point, or overlaps the "
+            "training labels. Give labels from other ground, or a fraction such as 0.2."
         )
     unknown = ", ".join(entry.name for entry in test.classes[len(labels.classes) :])
     if not test.class_pixels[: len(labels.classes)].any():
@@ -210,7 +210,7 @@ def _plan(
 
 def _why_untestable(labels: Labels) -> str:
     if labels.regions.draft.all():
-        return "all the labels are drafts, which never become test labels"
+        return "all the labels are drafts or --uncertain points, which never become test labels"
     return "no class has labels far enough apart to be both learned and tested"
 
 

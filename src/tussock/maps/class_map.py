@@ -14,8 +14,10 @@ from rasterio.io import DatasetReader
 from tussock.arrays import UNLABELLED, Array, Mask
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
-from tussock.labels.classes import ClassTable
-from tussock.maps.legend import IMAGE_TAG
+from tussock.labels.classes import CLASSES_TAG, ClassTable
+from tussock.labels.grounds import Place
+from tussock.labels.learned import LearnedLabels
+from tussock.maps.legend import IMAGE_TAG, LEARNED_TAG
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +45,21 @@ class ClassMap:
         """Of the image that was mapped, which tells apart images without georeferencing."""
         return self.tags.get(IMAGE_TAG)
 
+    @property
+    def place(self) -> Place:
+        return Place(self.id, self.grid, self.identity)
+
+    @property
+    def learned(self) -> LearnedLabels:
+        """The labels that the map's model learned from, if it records them."""
+        text = self.tags.get(LEARNED_TAG)
+        return LearnedLabels.from_text(text) if text else LearnedLabels()
+
     def read(self, window: Window, shape: tuple[int, int] | None = None) -> tuple[Array, Mask]:
         """Ids and validity of a window inside the map, thinned to `shape` if that is given."""
-        with _reading(self.path) as file:
+        # Another program's overviews may be averages, which are no class.
+        own = shape is None or CLASSES_TAG in self.tags
+        with _reading(self.path, **({} if own else {"OVERVIEW_LEVEL": "NONE"})) as file:
             ids = file.read(1, window=window.ranges, out_shape=shape)
             if MaskFlags.per_dataset in file.mask_flag_enums[0]:
                 valid = file.read_masks(1, window=window.ranges, out_shape=shape) > 0
@@ -76,14 +90,16 @@ class ClassMap:
         ids, valid = self.read(window, shape)
         known = np.array([entry.id for entry in classes])
         order = np.argsort(known)
-        places = np.searchsorted(known[order], ids).clip(max=len(known) - 1)
-        return np.where(valid, order[places], UNLABELLED)
+        is_byte = ids.dtype == np.uint8  # then a table is several times faster than a search
+        places = np.searchsorted(known[order], np.arange(256) if is_byte else ids)
+        indices = order.astype(np.int32).take(places, mode="clip")
+        return np.where(valid, indices.take(ids) if is_byte else indices, UNLABELLED)
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[DatasetReader]:
+def _reading(path: Path, **options: str) -> Iterator[DatasetReader]:
     try:
-        with rasterio.open(path) as file:
+        with rasterio.open(path, **options) as file:
             yield file
     except RasterioIOError as error:
         cause = "is not a raster, or is cut short" if path.exists() else "does not exist"

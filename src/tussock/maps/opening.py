@@ -1,6 +1,7 @@
 """From what was given as MAP to class maps, their classes and their cover."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,14 +17,27 @@ from tussock.maps.legend import CLASS_TABLE, read_names
 from tussock.storage.files import FilePath
 from tussock.survey.arguments import by_scene
 from tussock.survey.settings import InputFile
+from tussock.survey.survey import listing
 
 
 @dataclass(frozen=True)
 class MapSet:
+    source: str
     maps: list[ClassMap]
     classes: ClassTable
     """Holds every id that the maps give."""
     cover: Cover
+
+    def check_named_alike(self, classes: ClassTable, used: Iterable[int], labels: str) -> None:
+        """`classes` continues the maps' own, and `used` are the positions that have labels."""
+        if min(used, default=len(classes)) >= len(self.classes):
+            theirs, ours = (
+                [c.name for c in t] for t in (classes[len(self.classes) :], self.classes)
+            )
+            raise InputError(
+                f"{labels}: the classes there ({listing(theirs)}) match none of the map's "
+                f"({listing(ours)}). Name the map's ids with --classes, or check --class-field."
+            )
 
 
 def open_maps(source: FilePath, classes: FilePath | None = None) -> MapSet:
@@ -46,7 +60,7 @@ def open_maps(source: FilePath, classes: FilePath | None = None) -> MapSet:
         cover = measure_cover(maps)
     if not cover:
         raise InputError(f"{classes} leaves every class of {source} without a name. Name some.")
-    return MapSet(maps, table, cover)
+    return MapSet(str(source), maps, table, cover)
 
 
 def _files(source: Path) -> dict[str | None, Path]:

@@ -23,9 +23,11 @@ _LIKELY = {
 _CHANNELS = ("red", "green", "blue")
 _NEVER = {
     "draft", "fid", "objectid", "count", "date", "time", "solution", "solutionstatus", "fix",
-    *_CHANNELS, *COLOUR_COLUMNS,
+    "mappedas", *_CHANNELS, *COLOUR_COLUMNS,
 }  # fmt: skip
 _BARE_IDS = ("id", "value", "code")
+TRAIN_ONLY = "train only"
+"""The mark of the points of `sample --uncertain`: in the column `use`, or in GPX's `src`."""
 _TRUE = ("true", "t", "yes", "y", "1", "1.0")
 
 
@@ -45,10 +47,12 @@ def named_column(table: pd.DataFrame, name: str, source: str, remedy: str) -> st
 
 
 def read_drafts(table: pd.DataFrame) -> Mask:
-    column = find_column(table, ["draft"])
-    if column is None:
-        return np.zeros(len(table), bool)
-    return np.array([str(value).strip().lower() in _TRUE for value in table[column]], bool)
+    """The rows that may train a model but never test one."""
+    drafts = np.zeros(len(table), bool)
+    for key, marks in (("draft", _TRUE), ("use", [TRAIN_ONLY]), ("src", [TRAIN_ONLY])):
+        if column := find_column(table, [key]):
+            drafts |= np.array([str(cell).strip().lower() in marks for cell in table[column]], bool)
+    return drafts
 
 
 def read_tags(
