@@ -60,8 +60,8 @@ class Command:
             return ["tussock", self.name, *options, "--", *self.positional]
         return ["tussock", self.name, *self.positional, *options]
 
-    def text(self, *, powershell: bool = False) -> str:
-        return " ".join(map(_for_powershell if powershell else shlex.quote, self.words))
+    def quoted(self, *, powershell: bool) -> list[str]:
+        return list(map(_for_powershell if powershell else shlex.quote, self.words))
 
 
 def _words(value: object) -> Iterator[str]:

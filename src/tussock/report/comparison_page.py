@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from tussock.arrays import Array
 from tussock.labels.classes import ClassTable
 from tussock.report.pages import write_page
-from tussock.report.panels import panels, short
+from tussock.report.panels import page_style, panels, short
 from tussock.report.pictures import figure_uri, keyed_uri
 
 if TYPE_CHECKING:
@@ -32,14 +32,17 @@ def write_comparison_page(
     trained = {name: own for name, own in curves.items() if own}
     sized = [row for row in comparison.methods if row.parameters and row.test.mean_iou is not None]
     colours = [entry.colour for entry in classes]
+    with page_style():
+        training = _curves_picture(trained) if trained else None
+        sizes = _sizes_picture(sized) if len(sized) > 1 else None
     write_page(
         "compare.html",
         path,
         comparison=comparison,
         classes=classes,
         pictures={name: keyed_uri(view, colours) for name, view in views.items()},
-        curves=_curves_picture(trained) if trained else None,
-        sizes=_sizes_picture(sized) if len(sized) > 1 else None,
+        curves=training,
+        sizes=sizes,
     )
 
 
@@ -52,7 +55,6 @@ def _sizes_picture(rows: Sequence["Standing"]) -> str:
         )
     axis.set(xlabel="Parameters, millions", ylabel="Test mean IoU")
     axis.set_xlim(0, 1.05 * axis.get_xlim()[1])
-    figure.set_layout_engine("constrained")
     figure.legend(loc="outside right upper")
     return figure_uri(figure)
 
@@ -67,7 +69,6 @@ def _curves_picture(curves: Mapping[str, Curves]) -> str:
                 (legend[name],) = axis.plot(*zip(*points, strict=True), ".-", ms=3, c=colour)
         axis.set(title=short(method), ylim=(0, None))
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.set_layout_engine("constrained")
     figure.supxlabel("Step")
     figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=4)
     return figure_uri(figure)

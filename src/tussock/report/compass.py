@@ -30,13 +30,13 @@ class Compass:
         xs, ys = grid.to_map(*(centre + np.array([[0, step, 0], [0, 0, -step]])))
         degrees = math.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
         lon, lat = np.array(transformer(crs, crs.geodetic_crs).transform(xs, ys)) * degrees
-        right, up = np.radians(geod.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])[0])
-        if not np.isfinite([right, up]).all():
+        bearings, _, lengths = geod.inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
+        if not np.isfinite(lengths).all():
             return cls()
-        flipped = bool(math.sin(right - up) < 0)
-        # The mix of a step right and a step up in which their eastward parts cancel.
-        east_of_up = -math.sin(up) if flipped else math.sin(up)
-        return cls(math.degrees(math.atan2(-east_of_up, math.sin(right))), flipped)
+        flipped = bool(np.sin(np.radians(bearings[0] - bearings[1])) < 0)
+        # North is the mix of a step right and a step up in which their eastward parts cancel.
+        right, up = np.sin(np.radians(bearings)) * lengths / grid.pixel_metres
+        return cls(math.degrees(math.atan2(up if flipped else -up, right)), flipped)
 
     def shown(self, rows: Array) -> Array:
         return rows[::-1] if self.flipped else rows

@@ -106,7 +106,7 @@ def _coordinates(
 def _ruler(first: float, last: float, length: int) -> Image.Image:
     ruler = Image.new("RGB", (length, _ABOVE - 2), "white")
     draw = ImageDraw.Draw(ruler)
-    for value, label in ticks(min(first, last), max(first, last), max(1, length // 330)):
+    for value, label in ticks(min(first, last), max(first, last), max(1, length // 220)):
         x, half = (value - first) / (last - first) * length, text_width(label, _SMALL) / 2
         if half <= x <= length - half:
             draw.line((x, ruler.height - 12, x, ruler.height), INK, 2)

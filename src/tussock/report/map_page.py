@@ -16,11 +16,13 @@ from tussock.report.viewer import build_viewer
 from tussock.report.views import whole_views
 
 PAGES = ("report.html", "map.png", "map.pdf")
+_TEMPLATES = ("map", "base", "charts", "ranking", "tables", "viewer", "areas")
 
 
 def write_map_pages(folder: Path, facts: MapFacts) -> None:
     with ThreadPoolExecutor(3) as pool:
-        pool.submit(load_template, "map.html")
+        # Compiling is Python's work, and the pictures leave the interpreter idle.
+        pool.submit(lambda: [load_template(f"{name}.html") for name in _TEMPLATES])
         views = whole_views(facts)
         figure = pool.submit(write_figure, folder, facts, views)
         class_curves = pool.submit(_class_curves, facts)

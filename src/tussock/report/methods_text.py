@@ -8,6 +8,7 @@ import rasterio
 
 from tussock import __version__
 from tussock.labels.labels import counted
+from tussock.layers.layer import BandLayer
 from tussock.report.compass import length_text
 from tussock.report.facts import MapFacts
 from tussock.report.references import REFERENCES, method_in_words
@@ -60,6 +61,8 @@ def _imagery(facts: MapFacts) -> Iterator[str]:
             bands.setdefault(band.sensor, []).append(band.own_name)
     sensors = [
         f"{sensor} ({', '.join(names) if len(names) < 7 else counted(len(names), 'layer')})"
+        if names != [sensor]
+        else sensor
         for sensor, names in bands.items()
     ]
     yield (
@@ -75,6 +78,9 @@ def _model(facts: MapFacts) -> Iterator[str]:
     how = [f"method {training.method}", *(f"{k}={v}" for k, v in training.settings.items())]
     how += [f"seed {training.seed}", *([counted(training.steps, "step")] if training.steps else [])]
     yield f"The classifier was {method_in_words(training.method)} ({', '.join(how)})."
+    layers = (layer for group in facts.model.predictor.inputs for layer in group.layers)
+    if derived := [layer.name for layer in layers if not isinstance(layer, BandLayer)]:
+        yield f"Its inputs included the derived layers {in_words(derived, 12)}."
     if facts.metrics:
         split = facts.metrics.split
         regions = counted(split.train_regions, "labelled region")

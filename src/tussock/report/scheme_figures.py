@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -68,12 +67,8 @@ def type_mix(kept: pd.DataFrame) -> Figure:
     counts = counts.loc[kept["scheme"].unique()]
     figure, (axis,) = panels(1, 1, 0.22 * max(len(counts), counts.shape[1]) + 0.6)
     starts = counts.cumsum(axis=1) - counts
-    palette = colormaps["tab10" if counts.shape[1] <= 10 else "tab20"]
     bars = [
-        axis.barh(range(len(counts)), counts[kind], left=starts[kind], color=palette(number % 20))[
-            0
-        ]
-        for number, kind in enumerate(counts)
+        axis.barh(range(len(counts)), counts[kind], left=starts[kind], ec="w")[0] for kind in counts
     ]
     axis.set_yticks(range(len(counts)), map(short, counts.index))
     axis.set(xlabel="Features kept", ylim=(len(counts) - 0.5, -0.5))

@@ -2,26 +2,15 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import matplotlib as mpl
 import pandas as pd
 
 from tussock.arrays import Array
 from tussock.assessment.correlation import STRONG, WEAK
 from tussock.report import feature_figures, scheme_figures
 from tussock.report.pages import write_page
+from tussock.report.panels import page_style
 from tussock.report.pictures import figure_uri
-
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
-    "font.size": 8.5,
-    "axes.titlesize": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "figure.constrained_layout.use": True,
-}
 
 
 def write_selection_report(
@@ -38,7 +27,7 @@ def write_selection_report(
         source: list(rows["feature"]) for source, rows in described.groupby("source", sort=False)
     }
     kept = tables["rankings"][tables["rankings"]["kept"]]
-    with mpl.rc_context(_STYLE):
+    with page_style():
         figures = {
             "kept": scheme_figures.kept_grid(kept),
             "mix": scheme_figures.type_mix(kept),

@@ -8,19 +8,21 @@ import numpy as np
 from tussock.maps.metrics import Metrics
 from tussock.report.facts import MapFacts
 from tussock.report.wording import in_words, percent
+from tussock.selection.names import CLASSIFIERS
 
 _WEAK = 0.7
 """A class is weak if its producer's or its user's accuracy is lower."""
 _FEW_REGIONS = 10
 _WIDE_INTERVAL = 0.15
 _MUCH_GROUND = 0.1
-_MOST_NAMED = 5
+_MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
 class Verdict:
     quality: list[str]
-    weaknesses: list[str]
+    weaknesses: list[tuple[str, str]]
+    """A subject, and what is said of it."""
     advice: list[str]
     """The likeliest to help first."""
 
@@ -76,26 +78,27 @@ def _reservations(facts: MapFacts) -> Iterator[str]:
         yield f"{share} of it was mapped from only some of the sensors, and is less certain."
 
 
-def _weaknesses(metrics: Metrics, weak: list[int]) -> Iterator[str]:
+def _weaknesses(metrics: Metrics, weak: list[int]) -> Iterator[tuple[str, str]]:
     for index in weak[:_MOST_NAMED]:
         entry = metrics.classes[index]
-        text = f"{entry.name}: the map finds {percent(entry.producers_accuracy)} of it"
+        text = f"the map finds {percent(entry.producers_accuracy)} of it"
         if entry.users_accuracy is not None:
-            text += f", and {percent(entry.users_accuracy)} of what it calls so is right"
+            text += f", and is right {percent(entry.users_accuracy)} of the time that it names it"
         other = _confused_with(metrics, index)
-        yield f"{text}. It is most often confused with {other}." if other else f"{text}."
+        yield entry.name, f"{text}. Most confused with {other}." if other else f"{text}."
     if rest := [metrics.classes[index].name for index in weak[_MOST_NAMED:]]:
-        yield f"Also weak: {in_words(rest)}."
+        yield "Also weak", f"{in_words(rest)}."
     if not weak:
+        least = f"{100 * _WEAK:.0f}\u202f%"
         yield (
-            f"No tested class is weak: of each, the map finds at least {100 * _WEAK:.0f}\u202f%, "
-            "and is right at least as often where it names it."
+            "None of those tested",
+            f"the map finds at least {least} of each, and is right that often where it names it.",
         )
-    if few := _scarcely_tested(metrics):
+    if few := [c.name for c in metrics.by_region.classes if 0 < c.support < _FEW_REGIONS]:
         unit = "points" if metrics.split.kind == "sample" else "regions"
-        yield f"Under {_FEW_REGIONS} test {unit}, so the scores are rough: {in_words(few)}."
+        yield "Only roughly known", f"{in_words(few)}, with under {_FEW_REGIONS} test {unit}."
     if untested := [entry.name for entry in metrics.classes if not entry.support]:
-        yield f"Not tested at all: {in_words(untested)}."
+        yield "Not tested", f"{in_words(untested)}."
 
 
 def _advice(facts: MapFacts, weak: list[int]) -> Iterator[str]:
@@ -104,6 +107,8 @@ def _advice(facts: MapFacts, weak: list[int]) -> Iterator[str]:
         yield "Label some of the ground that the novelty layer marks, and train again."
     if metrics and weak:
         names = in_words([metrics.classes[index].name for index in weak], 3)
+        if facts.model and facts.model.card.training.method in ("forest", *CLASSIFIERS):
+            yield "Try `--method auto`: it also sees texture, where this method sees single pixels."
         if facts.plan:
             yield (
                 f"Add labels of {names}, in new places across the site. `tussock sample "
@@ -133,7 +138,3 @@ def _confused_with(metrics: Metrics, index: int) -> str | None:
     errors = np.add(metrics.confusion[index], [row[index] for row in metrics.confusion])
     errors[index] = 0
     return metrics.classes[int(errors.argmax())].name if errors.any() else None
-
-
-def _scarcely_tested(metrics: Metrics) -> list[str]:
-    return [entry.name for entry in metrics.by_region.classes if 0 < entry.support < _FEW_REGIONS]

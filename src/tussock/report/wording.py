@@ -29,7 +29,9 @@ def amount(value: float | None) -> str:
 
 def in_words(names: Sequence[str], most: int = 6) -> str:
     """`a, b and c`, or `a, b and 5 more`."""
-    *first, last = names if len(names) <= most else (*names[:most], f"{len(names) - most:,} more")
+    *first, last = (
+        names if len(names) <= most + 1 else (*names[:most], f"{len(names) - most:,} more")
+    )
     return f"{', '.join(first)} and {last}" if first else last
 
 
