@@ -104,8 +104,8 @@ class _Catalogue:
             raise
         except ValueError as error:
             raise InputError(
-                f'The formula {key} = "{text}" in survey.toml cannot be used: {error}. Use band '
-                f"and index names, numbers, + - * / ^, brackets and {', '.join(FUNCTIONS)}."
+                f'The formula {key} = "{text:.200}" in survey.toml cannot be used: {error}. Use '
+                f"band and index names, numbers, + - * / ^, brackets and {', '.join(FUNCTIONS)}."
             ) from None
         return FormulaLayer(name=name, formula=formula)
 

@@ -30,6 +30,8 @@ FUNCTIONS: dict[str, np.ufunc] = {
 # Other programs write powers with a caret, and formulas get pasted from typeset papers.
 _SPELLINGS = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "²": "**2", "\n": " "})
 _DEEPEST = 200
+# Formulas that each name the next twice would double in length at every step.
+_LONGEST = 20_000
 
 Term = float | str | tuple[Any, ...]
 """A number, a name, or a NumPy function followed by its arguments."""
@@ -38,7 +40,10 @@ Term = float | str | tuple[Any, ...]
 @lru_cache(maxsize=512)
 def parse(formula: str) -> Term:
     """Raise ValueError, with the cause, for anything but arithmetic."""
-    return _term(_syntax(formula), 0)
+    try:
+        return _term(_syntax(formula), 0)
+    except RecursionError:  # while quoting the part that is not arithmetic
+        raise ValueError("it is nested too deeply") from None
 
 
 def names_in(formula: str) -> tuple[str, ...]:
@@ -70,18 +75,32 @@ def substitute(formula: str, replacement: Callable[[str], str]) -> str:
     """The formula with each name replaced by the formula that `replacement` gives for it."""
 
     class Substitution(ast.NodeTransformer):
+        length = 0
+
         def visit(self, node: ast.AST) -> ast.AST:
             if (name := _name(node)) is not None:
-                return _syntax(replacement(name))
+                text = replacement(name)
+                self.length += len(text)
+                _check_length(self.length)
+                return _syntax(text)
             if isinstance(node, ast.Call):
                 return ast.Call(node.func, [self.visit(part) for part in node.args], [])  # type: ignore[misc]
             return self.generic_visit(node)
 
     parse(formula)
-    return ast.unparse(Substitution().visit(_syntax(formula)))
+    try:
+        return ast.unparse(Substitution().visit(_syntax(formula)))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _check_length(length: int) -> None:
+    if length > _LONGEST:
+        raise ValueError(f"written out in full, it has over {_LONGEST:,} characters")
 
 
 def _syntax(formula: str) -> ast.expr:
+    _check_length(len(formula))
     try:
         return ast.parse(formula.translate(_SPELLINGS).strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):

@@ -1,10 +1,11 @@
 """A band, or something derived from bands, with every constant that it needs."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import pydantic
+from pydantic import FiniteFloat
 
 from tussock.arrays import Array, Floats
 from tussock.layers.formulas import evaluate, names_in
@@ -57,14 +58,15 @@ class FormulaLayer(Layer, frozen=True):
     formula: str
     """Arithmetic on qualified band names and on the constants of `fitting`."""
     fitting: Fitting | None = None
-    constants: tuple[float, float] | None = None
+    constants: tuple[FiniteFloat, FiniteFloat] | None = None
 
-    @pydantic.field_validator("formula")
-    @classmethod
-    def _is_arithmetic(cls, formula: str) -> str:
-        if not names_in(formula):
+    @pydantic.model_validator(mode="after")
+    def _is_arithmetic(self) -> Self:
+        if not self.bands:
             raise ValueError("it reads no band")
-        return formula
+        if self.constants and not self.fitting:
+            raise ValueError("its constants have no names")
+        return self
 
     @property
     def _constant_names(self) -> tuple[str, ...]:
@@ -89,13 +91,19 @@ class TextureLayer(Layer, frozen=True):
 
     kind: Literal["texture"] = "texture"
     statistic: Statistic
-    grey: tuple[tuple[str, float], ...] = pydantic.Field(min_length=1)
+    grey: tuple[tuple[str, FiniteFloat], ...] = pydantic.Field(min_length=1)
     """The bands of the grey image, each with its weight."""
-    grey_range: tuple[float, float] | None = None
+    grey_range: tuple[FiniteFloat, FiniteFloat] | None = None
     levels: GreyLevels = 32
     distance: int = pydantic.Field(default=5, ge=1, le=LARGEST_WINDOW)
     window: int = pydantic.Field(default=25, ge=1, le=LARGEST_WINDOW)
     """Its side in pixels. An even window reaches one pixel further up and left."""
+
+    @pydantic.model_validator(mode="after")
+    def _range_rises(self) -> Self:
+        if self.grey_range and self.grey_range[0] >= self.grey_range[1]:
+            raise ValueError("its grey range is empty")
+        return self
 
     @property
     def bands(self) -> tuple[str, ...]:

@@ -16,11 +16,15 @@ from safetensors.numpy import save
 from tussock import __version__
 from tussock.arrays import Array
 from tussock.errors import InputError
+from tussock.limits import MODEL_BYTES
 from tussock.models.model import Model, ModelCard
 from tussock.models.predictor import Predictor
+from tussock.models.soundness import check_document, check_model
 from tussock.storage.files import whole_file
+from tussock.storage.user_json import parse_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Raised whenever an earlier release, which skips the keys that it lacks, would map differently."""
 
 # By path, so that a network loads without the classifiers' compiler, and the other way round.
 _PREDICTORS = {
@@ -51,24 +55,28 @@ def load_model(path: Path) -> Model:
         raise InputError(
             f"{path}: no such model file. `tussock train` and `tussock map` write one."
         )
+    MODEL_BYTES.check(path.stat().st_size, path)
     try:
         with safe_open(path, "numpy") as file:
-            document = json.loads(file.metadata()["tussock"])
-            if document["format"] > FORMAT_VERSION:
+            document = parse_json(file.metadata()["tussock"], path)
+            if document["format"] > FORMAT_VERSION or document["kind"] not in _PREDICTORS:
                 raise InputError(
                     f"{path} was written by Tussock {document['written_by']}, in a newer format "
                     f"than {__version__} reads. Upgrade Tussock."
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        check_document(document)
         predictor = restore_predictor(document["kind"], document["predictor"], arrays)
-        return Model(ModelCard.model_validate(document["card"]), predictor)
+        model = Model(ModelCard.model_validate(document["card"]), predictor)
+        check_model(model, path)
     except InputError:
         raise
-    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+    except (SafetensorError, LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(
             f"{path} is not a Tussock model, or is damaged. Give the model.tussock that "
             "`tussock train` or `tussock map` wrote, before the inputs."
         ) from error
+    return model
 
 
 def restore_predictor(

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from tussock.errors import InputError
+from tussock.limits import CELLS, LABEL_BYTES
 from tussock.storage.files import FilePath
 
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -56,10 +57,13 @@ def read_table(
     }
     if len(filled) < 2:
         raise InputError(f"{path} holds no rows of data. It needs a header and a row below it.")
+    width = max(map(len, filled.values()))
+    CELLS.check(len(filled) * width, path)
     first = _header_row(filled)
     header = filled[first]
     body = {number: row for number, row in filled.items() if number > first and row != header}
-    cells = pd.DataFrame(list(body.values()), index=list(body), dtype=object)
+    padded = [row + [""] * (width - len(row)) for row in body.values()]
+    cells = pd.DataFrame(padded, index=list(body), dtype=object)
     cells = cells.mask(cells.isin(_MISSING))
     names = _column_names(header, cells)
     cells = cells.reindex(columns=list(names)).set_axis(list(names.values()), axis=1)
@@ -68,6 +72,7 @@ def read_table(
 
 def read_text(path: Path, encoding: str | None) -> str:
     try:
+        LABEL_BYTES.check(path.stat().st_size, path)
         return path.read_text(encoding or "utf-8").removeprefix("\ufeff")
     except LookupError:
         raise InputError(f"{path}: there is no encoding called {encoding}. Try cp1252.") from None
@@ -101,8 +106,12 @@ def _text_rows(path: Path, encoding: str | None) -> tuple[list[list[str]], str]:
 
 def _workbook_rows(path: Path, sheet: str | int | None) -> list[list[str]]:
     try:
+        with zipfile.ZipFile(path) as archive:
+            LABEL_BYTES.check(sum(part.file_size for part in archive.infolist()), path)
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False)
-    except (ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except Exception as error:  # those of zipfile, zlib and the XML parser all come through
         raise InputError(f"{path} is not a whole xlsx file ({error}). Save it again.") from None
     if sheet is None:
         chosen = [table for table in sheets.values() if min(table.shape) > 1]
@@ -158,8 +167,9 @@ def _with_numbers(cells: pd.DataFrame, path: Path, separator: str) -> pd.DataFra
             mark = _settle_mark(column, certain, separator, path)
         if mark:
             spelling = {**dict.fromkeys(_SPACES + ".,"), mark: ".", "−": "-"}
-            column = pd.to_numeric(column.astype("string").str.translate(str.maketrans(spelling)))
-            columns[name] = column.astype(float if column.hasnans else column.dtype.numpy_dtype)
+            plain = column.astype("string").str.translate(str.maketrans(spelling))
+            whole = not plain.hasnans and plain.str.fullmatch(r"[-+]?\d{1,18}").all()
+            columns[name] = plain.fillna("nan").astype(object).astype("int64" if whole else float)
         else:
             columns[name] = column
     return pd.DataFrame(columns, index=cells.index)

@@ -8,18 +8,20 @@ import shapely
 from defusedxml import ElementTree
 from rasterio.crs import CRS
 
-from tussock.arrays import Array
 from tussock.errors import InputError
-from tussock.labels.formats.shapes import Shapes
+from tussock.labels.formats.shapes import Shapes, drawn_points
 from tussock.labels.legend import parse_colour
 from tussock.labels.naming import Tag
+from tussock.limits import LABEL_BYTES, NESTING
 
 
 def read_envi(path: Path) -> list[Shapes]:
     """One set of shapes for each coordinate system that the file uses."""
     found: dict[str, list[tuple[shapely.Geometry, Tag]]] = {}
+    LABEL_BYTES.check(path.stat().st_size, path)
     try:
         root = ElementTree.parse(path).getroot()
+        NESTING.check(_depth(root), path)
         if root.tag != "RegionsOfInterest":
             raise ValueError(f"it holds {root.tag}")
         for region in root.iter("Region"):
@@ -37,11 +39,20 @@ def read_envi(path: Path) -> list[Shapes]:
             )
             for system, pairs in found.items()
         ]
-    except (ParseError, ValueError, KeyError) as error:
+    except InputError:
+        raise
+    except (ParseError, ValueError, LookupError, OSError, shapely.errors.ShapelyError) as error:
         raise InputError(
             f"{path} cannot be read as ENVI regions of interest ({error}). "
             "Export them from ENVI again, as XML or as a shapefile."
         ) from None
+
+
+def _depth(root: Element) -> int:
+    level, depth = [root], 0
+    while level:
+        level, depth = [child for element in level for child in element], depth + 1
+    return depth
 
 
 def _geometries(definition: Element) -> list[shapely.Geometry]:
@@ -49,7 +60,7 @@ def _geometries(definition: Element) -> list[shapely.Geometry]:
         raise ValueError(f"its {definition.tag} is not a polygon, line or point")
     geometries: list[shapely.Geometry] = []
     for shape in definition:
-        rings = [_points(element) for element in shape.iter("Coordinates")]
+        rings = [drawn_points((part.text or "").split()) for part in shape.iter("Coordinates")]
         if shape.tag == "Polygon":
             geometries.append(shapely.Polygon(*rings[:1], holes=rings[1:]))
         elif shape.tag == "LineString":
@@ -59,7 +70,3 @@ def _geometries(definition: Element) -> list[shapely.Geometry]:
         elif rings:
             raise ValueError(f"its {shape.tag} is not a polygon, line or point")
     return geometries
-
-
-def _points(element: Element) -> Array:
-    return np.array((element.text or "").split(), float).reshape(-1, 2)

@@ -1,7 +1,6 @@
 """LabelMe's JSON: shapes drawn on one image."""
 
 import base64
-import json
 import math
 import warnings
 from pathlib import Path, PureWindowsPath
@@ -11,26 +10,32 @@ import numpy as np
 import shapely
 from rasterio.errors import RasterioError
 from rasterio.io import MemoryFile
+from shapely.errors import ShapelyError
 
 from tussock.errors import InputError
 from tussock.grid import Window
-from tussock.labels.formats.shapes import Shapes
+from tussock.labels.formats.shapes import Shapes, drawn_points
 from tussock.labels.naming import Tag
 from tussock.labels.runs import Runs
+from tussock.limits import BLOCK_BYTES, SIDE
+from tussock.storage.user_json import parse_json
 from tussock.storage.user_tables import read_text
 
 _IGNORED = "__ignore__"
+_MALFORMED = (ValueError, KeyError, TypeError, OverflowError, RasterioError, ShapelyError)
 
 
 def read_labelme(path: Path, encoding: str | None) -> Shapes | None:
     """The shapes in a JSON file, or None if it is some other JSON, such as GeoJSON."""
     text = read_text(path, encoding)
     try:
-        document = json.loads(text)
+        document = parse_json(text, path)
         if "shapes" not in document:
             return None
         shapes = document["shapes"]
-        height, width = document.get("imageHeight"), document.get("imageWidth")
+        height, width = (int(document.get(key) or 0) for key in ("imageHeight", "imageWidth"))
+        if not 0 <= min(height, width) <= max(height, width) <= SIDE.most:
+            raise ValueError(f"an image of {width} × {height} pixels")
         return Shapes(
             str(path),
             np.array([_geometry(shape) for shape in shapes], object),
@@ -39,7 +44,9 @@ def read_labelme(path: Path, encoding: str | None) -> Shapes | None:
             image_name=PureWindowsPath(document.get("imagePath") or "").stem,
             image_shape=(height, width) if height and width else None,
         )
-    except (ValueError, KeyError, TypeError, RasterioError) as error:
+    except InputError:
+        raise
+    except _MALFORMED as error:
         raise InputError(
             f"{path} is not whole LabelMe JSON or GeoJSON ({error}). Save it again."
         ) from None
@@ -52,7 +59,7 @@ def _tag(label: str) -> Tag | None:
 
 
 def _geometry(shape: dict[str, Any]) -> shapely.Geometry:
-    points = np.array(shape["points"], float).reshape(-1, 2)
+    points = drawn_points(shape["points"])
     match shape.get("shape_type") or "polygon":
         case "polygon" | "oriented_rectangle":
             return shapely.Polygon(points)
@@ -75,8 +82,10 @@ def _bitmap(encoded: str, col: int, row: int) -> shapely.Geometry:
     with (
         warnings.catch_warnings(action="ignore"),  # it has no georeferencing
         MemoryFile(base64.b64decode(encoded)) as memory,
-        memory.open() as image,
+        memory.open(driver="PNG") as image,  # other formats can name further files to read
     ):
+        if image.height * image.width > BLOCK_BYTES.most:
+            raise ValueError(f"a mask of {image.width:,} × {image.height:,} pixels")
         runs = Runs.encode(image.read(1), Window(row, col, *image.shape))
     runs = runs[runs.value > 0]
     return shapely.multipolygons(shapely.box(runs.start, runs.row, runs.stop, runs.row + 1))

@@ -23,6 +23,7 @@ from tussock.labels.layout import Layout, describe_bounds
 from tussock.labels.legend import Legend
 from tussock.labels.naming import Tag
 from tussock.labels.runs import Runs
+from tussock.limits import BLOCK_BYTES, check_shape
 
 _EMPTY = np.iinfo(np.int32).min
 _BEYOND = _EMPTY + 1  # ground outside the mask, which says nothing about how it marks gaps
@@ -80,6 +81,8 @@ def lay_mask(
 
 
 def _check_kind(mask: DatasetReader) -> None:
+    check_shape(mask.shape, mask.name)
+    BLOCK_BYTES.check(math.prod(mask.block_shapes[0]), mask.name)
     if CLASSES_TAG in mask.tags():
         raise InputError(
             f"{mask.name} is a model's map, so a score against it would be inflated. To use a map "
@@ -134,7 +137,7 @@ def _strips(mask: DatasetReader, own: Grid, grid: Grid) -> Iterator[Runs]:
         if part := around and around.padded(1).intersection(own.window):
             runs = _encode(mask, part, part)
             values = np.repeat(runs.value, runs.lengths).reshape(part.shape)
-            runs = Runs.encode(_nearest(values, own.crop(part), grid.crop(window)), window)
+            runs = Runs.encode(nearest(values, own.crop(part), grid.crop(window)), window)
             yield runs[runs.value != _BEYOND]
 
 
@@ -168,7 +171,8 @@ def _encode(mask: DatasetReader, inside: Window, target: Window) -> Runs:
     )
 
 
-def _nearest(values: Array, source: Grid, target: Grid) -> Array:
+def nearest(values: Array, source: Grid, target: Grid) -> Array:
+    """Integers on another grid, and a large negative one where `source` does not reach."""
     warped = np.full(target.shape, _BEYOND, np.int32)
     rasterio.warp.reproject(
         values,
