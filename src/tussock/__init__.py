@@ -20,6 +20,7 @@ COMMANDS = (
     "train",
     "predict",
     "assess",
+    "sample",
     "stack",
     "features",
     "select",
@@ -29,9 +30,15 @@ COMMANDS = (
     "export",
     "methods",
 )
-__all__ = ["InputError", "TussockError", *COMMANDS]
+REGISTRATIONS = {
+    "register_classifier": "tussock.learning.classical.registered",
+    "register_network": "tussock.learning.neural.registered",
+}
+__all__ = ["InputError", "TussockError", *COMMANDS, *REGISTRATIONS]
 
 if TYPE_CHECKING:
+    from tussock.learning.classical.registered import register_classifier as register_classifier
+    from tussock.learning.neural.registered import register_network as register_network
     from tussock.workflows.assess import assess as assess
     from tussock.workflows.compare import compare as compare
     from tussock.workflows.demo import demo as demo
@@ -43,6 +50,7 @@ if TYPE_CHECKING:
     from tussock.workflows.map import map as map
     from tussock.workflows.methods import methods as methods
     from tussock.workflows.predict import predict as predict
+    from tussock.workflows.sample import sample as sample
     from tussock.workflows.select import select as select
     from tussock.workflows.stack import stack as stack
     from tussock.workflows.train import train as train
@@ -50,6 +58,11 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     # Workflows load on first use, so that `tussock --help` does not wait for GDAL or PyTorch.
-    if name in COMMANDS:
-        return getattr(importlib.import_module(f"tussock.workflows.{name}"), name)
+    if name in COMMANDS or name in REGISTRATIONS:
+        module = REGISTRATIONS.get(name, f"tussock.workflows.{name}")
+        return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'tussock' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]  # for completion in notebooks

@@ -96,10 +96,12 @@ FAMILIES = (
         "two or more; rgb, thermal and height in the paper",
     ),
 )
+REGISTERED: dict[str, Family] = {}
+"""Users' own methods, by name."""
 
 
 def family_of(name: str) -> Family:
-    for family in FAMILIES:
+    for family in (*FAMILIES, *REGISTERED.values()):
         if name in family.names:
             return family
     known = [known for family in FAMILIES for known in family.names]

@@ -32,6 +32,7 @@ ARCHITECTURES = {
     "rcaf": "tussock.networks.fusion.networks:Rcaf",
     "daef": "tussock.networks.fusion.networks:Daef",
     "daf": "tussock.networks.fusion.networks:Daf",
+    "registered": "tussock.networks.registered:Registered",
 }
 
 

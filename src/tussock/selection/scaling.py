@@ -26,6 +26,9 @@ class Scaling:
         means = np.where(varies, filled.mean(axis=0), medians)
         return cls(medians, means, np.where(varies, filled.std(axis=0), 1.0))
 
+    def filling_only(self) -> "Scaling":
+        return Scaling(self.fill, np.zeros_like(self.centre), np.ones_like(self.spread))
+
     def impute(self, features: Array) -> Array:
         return np.where(np.isfinite(features), features, self.fill)
 

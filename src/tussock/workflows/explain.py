@@ -30,6 +30,7 @@ from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.survey import Survey, listing
 from tussock.tiling.rasters import RasterOutput, assemble, write_chunk
+from tussock.workflows.result import Result
 from tussock.workflows.steps.preparing import LabelOptions, announce, name_of, paths_in
 
 _PRODUCTS = ("sensors.csv", "layers.csv", "shap.csv", "places", "explanation.json", "report.html")
@@ -47,7 +48,7 @@ class PlaceFiles:
 
 
 @dataclass(frozen=True)
-class ExplainResult:
+class ExplainResult(Result):
     folder: Path
     measured_on: Literal["held-out labels", "predictions"]
     classes: ClassTable

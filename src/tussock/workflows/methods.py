@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from tussock.learning.catalogue import FAMILIES
+from tussock.learning.catalogue import FAMILIES, REGISTERED
+from tussock.workflows.result import Result
 
 
 @dataclass(frozen=True)
@@ -12,10 +13,14 @@ class MethodEntry:
     summary: str
 
 
-def methods() -> list[MethodEntry]:
+class Methods(list[MethodEntry], Result):
+    pass
+
+
+def methods() -> Methods:
     """Every name that `method` accepts, with the sensors that it needs."""
-    return [
+    return Methods(
         MethodEntry(name, family.needs, family.summary)
-        for family in FAMILIES
+        for family in (*FAMILIES, *REGISTERED.values())
         for name in family.names
-    ]
+    )

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ROWS_SHOWN = 40
+_ROWS_SHOWN = 200
 
 
 class Result:
@@ -29,7 +29,10 @@ class Result:
         return {path: table for path, table in tables if table is not None}
 
     def _named_values(self) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-        return _leaves(to_jsonable_python(self), "")
+        fields = to_jsonable_python(self)
+        if isinstance(fields, list):
+            fields = {type(self).__name__.lower(): fields}
+        return _leaves(fields, "")
 
     def _repr_html_(self) -> str:
         import pandas as pd

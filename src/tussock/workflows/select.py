@@ -24,6 +24,7 @@ from tussock.selection.tuning import MOST_ROWS
 from tussock.storage.files import FilePath
 from tussock.storage.results import check_results, result_folder
 from tussock.storage.tables import write_csv
+from tussock.workflows.result import Result
 from tussock.workflows.study import feature_tables, scheme_tables
 from tussock.workflows.study.columns import listed
 from tussock.workflows.study.runs import Run, Runner
@@ -40,7 +41,7 @@ _PRODUCTS = ("metrics.json", "report.html", *(f"{name}.csv" for name in _TABLES)
 _PAPER_SEEDS = (12, 42, 225, 3047)
 
 
-class SelectResult(pydantic.BaseModel, frozen=True):
+class SelectResult(Result, pydantic.BaseModel, frozen=True):
     """What metrics.json holds. The scores are the headline's, on rows that chose nothing."""
 
     scheme: str

@@ -67,13 +67,11 @@ class PixelMethod:
             task.survey, task.labels, layers, per_class=wanted, seed=task.seed
         )
         wanted = min(wanted, int(task.labels.class_pixels.max()))
-        ranks = _ranks_in_class(classes, task.seed)
         # Under a deadline, small fits show how large a one there is time for.
         count = wanted if task.budget.deadline is None else min(wanted, _TRIAL_PIXELS)
         _estimator(settings, 1, task.seed)  # so that importing it is not taken for fitting
         while True:
-            started = time.monotonic()
-            kept: Mask = ranks < class_quotas(task.labels.class_pixels, count)[classes]
+            kept, started = within_quotas(task, classes, count), time.monotonic()
             scaling = self._scaling(values[kept])
             estimator = _estimator(settings, int(kept.sum()), task.seed)
             estimator.fit(scaling.apply(values[kept]), classes[kept])
@@ -89,9 +87,8 @@ class PixelMethod:
 
     def _scaling(self, values: Array) -> Scaling:
         fitted = Scaling.of(values)
-        if self.name == "forest":  # trees need none, and so see the values unrounded
-            return Scaling(fitted.fill, np.zeros_like(fitted.centre), np.ones_like(fitted.spread))
-        return fitted
+        # Trees need none, and so see the values unrounded.
+        return fitted.filling_only() if self.name == "forest" else fitted
 
     def _affordable_growth(self, seconds: float, seconds_left: float | None) -> float:
         """By how many times the sample can grow for its fit to take 70 % of the time left."""
@@ -109,6 +106,12 @@ def class_quotas(class_pixels: Array, most: int) -> Array:
     """
     shares = np.maximum(class_pixels / class_pixels.max(), _RARE_CLASS_SHARE)
     return np.minimum(class_pixels, np.ceil(shares * most - 1e-9)).astype(np.int64)
+
+
+def within_quotas(task: Task, classes: Array, most: int) -> Mask:
+    """Which of the sampled pixels to learn from. A larger `most` only adds to them."""
+    quotas = class_quotas(task.labels.class_pixels, most)
+    return _ranks_in_class(classes, task.seed) < quotas[classes]
 
 
 def _ranks_in_class(classes: Array, seed: int) -> Array:

@@ -18,6 +18,7 @@ _RULES = {
     "svm": "support_vectors:SupportVectors",
     "knn": "neighbours:Neighbours",
     "lr": "linear:Linear",
+    "refitted": "refitted:Refitted",
 }
 _BLOCK = 32768
 
@@ -27,7 +28,7 @@ def rule_type(name: str) -> type[Rule]:
 
 
 class StoredClassifier(pydantic.BaseModel, frozen=True):
-    rule: Literal["forest", "svm", "knn", "lr"]
+    rule: Literal["forest", "svm", "knn", "lr", "refitted"]
     class_count: int = pydantic.Field(ge=1, le=65535)
 
 
