@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-install lint docs
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -17,6 +17,12 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -q -m slow
+
+test-install:
+	PYTHON=$(PYTHON) .ci/install-check
+
+docs: $(INSTALLED)
+	$(BIN)/python -X utf8 -m tussock.cli.manual > docs/reference.md
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
