@@ -4,11 +4,15 @@ import os
 import warnings
 from functools import cache
 
+from rasterio._err import CPLE_BaseError
 from rasterio.env import set_gdal_config
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+GDAL_FAILURES = (RasterioError, CPLE_BaseError, SystemError)
+"""rasterio lets some of GDAL's errors through as they are, and has no name for others."""
 
 # GDAL's own default is a twentieth of the machine's memory, which it fills.
-BLOCK_CACHE_BYTES = 128 * 2**20
+_BLOCK_CACHE_BYTES = 128 * 2**20
 
 
 @cache
@@ -16,4 +20,4 @@ def configure_gdal() -> None:
     # Chunk files, and images in pixel coordinates, have no georeferencing on purpose.
     warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
     if "GDAL_CACHEMAX" not in os.environ:
-        set_gdal_config("GDAL_CACHEMAX", BLOCK_CACHE_BYTES)
+        set_gdal_config("GDAL_CACHEMAX", _BLOCK_CACHE_BYTES)

@@ -13,9 +13,9 @@ from tussock.survey.parts import Part
 from tussock.survey.placing import cover
 from tussock.survey.planning import ScenePlan
 
-# A map's chunks and its final file, with overviews, are on disk together.
-_WHILE_WRITING = 1 + 4 / 3
-_MAP_BYTES = 2  # class and confidence
+# A map's chunks, its overviews and its final file, with overviews, are on disk together.
+_WHILE_WRITING = 1 + 1 / 3 + 4 / 3
+_MAP_BYTES = 3  # class, confidence and novelty
 _STACK_BYTES = 4 * 1.07  # float32, with overviews
 _SAMPLE_SIDE, _SAMPLE_WINDOWS = 128, 24
 

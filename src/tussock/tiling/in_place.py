@@ -2,10 +2,12 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import rasterio
+from rasterio.io import DatasetWriter
 
 from tussock.arrays import Array
 from tussock.grid import Grid, Window
@@ -31,7 +33,7 @@ def fill_rasters(
     configure_gdal()
     chunks = [
         (number, window)
-        for number, (grid, output) in enumerate(rasters)
+        for number, (grid, _) in enumerate(rasters)
         for window in grid.window.split(chunk_size)
     ]
     receipt, writing = rasters[0][1].path.with_name("chunks done"), threading.Lock()
@@ -70,33 +72,52 @@ def create_plain(grid: Grid, output: RasterOutput) -> None:
 
 
 def fill_plain(path: Path, window: Window, values: Array) -> None:
-    """For one thread at a time. The file is whole again on return."""
-    with noticing_full_disk(path), rasterio.open(path, "r+") as file:
+    """For one thread at a time. The file is sound again on return, even from a failure."""
+    with _changing(path) as file:
         file.write(values, window=window.ranges)
 
 
 def _add_overviews(path: Path) -> None:
-    """Every fourth pixel, again and again: a GIS draws any view quickly, for 7 % more disk.
-
-    They are linked into the file's index before they are written. So the index and the length are
-    noted first, and put back after an interruption.
-    """
+    """Every fourth pixel, again and again: a GIS draws any view quickly, for 7 % more disk."""
     noted = _index_of(path)
     if noted.exists():
-        before = noted.read_bytes()
-        with path.open("r+b") as raw:
-            raw.write(before[8:])
-            raw.truncate(int.from_bytes(before[:8]))
+        _restore(path, noted.read_bytes())
     with rasterio.open(path) as file:
         levels = math.ceil(math.log(max(file.shape) / _WITHOUT_OVERVIEWS, 4))
-        tiles = file.count * math.prod(-(-side // 256) for side in file.shape)
         if levels < 1 or file.overviews(1):
             return
-    with whole_file(noted) as partial, path.open("rb") as raw:
-        partial.write_bytes(path.stat().st_size.to_bytes(8) + raw.read(2**20 + 16 * tiles))
-    with noticing_full_disk(path), rasterio.open(path, "r+") as file:
+    with _changing(path) as file:
+        # Unlike tiles, overviews enter the index before they are written, so a kill needs undoing.
+        with whole_file(noted) as partial:
+            partial.write_bytes(_state(path, file))
         file.build_overviews([4**level for level in range(1, levels + 1)])
     noted.unlink()
+
+
+@contextmanager
+def _changing(path: Path) -> Iterator[DatasetWriter]:
+    """On a full disk GDAL lists tiles that it never wrote, and later ones would overlap them."""
+    file = rasterio.open(path, "r+")
+    before = _state(path, file)
+    try:
+        with noticing_full_disk(path), file:
+            yield file
+    except BaseException:
+        _restore(path, before)
+        raise
+
+
+def _state(path: Path, file: DatasetWriter) -> bytes:
+    """The file's length, and its start, which holds the index of its tiles."""
+    tiles = file.count * math.prod(-(-side // 256) for side in file.shape)
+    with path.open("rb") as raw:
+        return path.stat().st_size.to_bytes(8) + raw.read(2**20 + 16 * tiles)
+
+
+def _restore(path: Path, state: bytes) -> None:
+    with path.open("r+b") as raw:
+        raw.truncate(int.from_bytes(state[:8]))
+        raw.write(state[8:])
 
 
 def _index_of(path: Path) -> Path:

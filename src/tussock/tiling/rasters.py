@@ -1,5 +1,6 @@
 """Cloud-optimised rasters, assembled from chunk files."""
 
+import errno
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,9 +15,17 @@ from rasterio.io import MemoryFile
 from tussock.arrays import Array
 from tussock.grid import Grid, Window
 from tussock.storage.files import whole_file
-from tussock.storage.gdal import configure_gdal
+from tussock.storage.gdal import GDAL_FAILURES, configure_gdal
 
 _TILE = 512  # that of the finished file
+_ASSEMBLING = {
+    # Packing the overviews' temporary file would take over a third of the time.
+    "COG_TMP_COMPRESSION": "NONE",
+    # Each open chunk holds 2 MB, and GDAL would keep a hundred. One a thread is in use.
+    "GDAL_MAX_DATASET_POOL_SIZE": 16,
+    "VRT_NUM_THREADS": 1,
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+}
 
 
 @dataclass(frozen=True)
@@ -57,23 +66,39 @@ def write_chunk(path: Path, values: Array, output: RasterOutput) -> None:
 def assemble(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> None:
     """Write `output` from its chunk files. Where there is none, it holds no data."""
     configure_gdal()
-    with (
-        # Packing the overviews' temporary file would take over a third of the time.
-        rasterio.Env(COG_TMP_COMPRESSION="NONE", GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
-        whole_file(output.path) as partial,
-        rasterio.open(_mosaic(grid, chunks, output)) as mosaic,
-    ):
-        rasterio.shutil.copy(
-            mosaic,
-            partial,
-            driver="COG",
-            compress="DEFLATE",
-            level=1,
-            predictor="YES" if output.is_float else "NO",
-            overview_resampling="NEAREST",
-            bigtiff="IF_SAFER",
-            num_threads="ALL_CPUS",
-        )
+    with rasterio.Env(**_ASSEMBLING), whole_file(output.path) as partial:
+        try:
+            with rasterio.open(_mosaic(grid, chunks, output)) as mosaic:
+                rasterio.shutil.copy(
+                    mosaic,
+                    partial,
+                    driver="COG",
+                    compress="DEFLATE",
+                    level=1,
+                    predictor="YES" if output.is_float else "NO",
+                    overview_resampling="NEAREST",
+                    bigtiff="IF_SAFER",
+                    num_threads="ALL_CPUS" if len(chunks) > 1 else 1,
+                )
+            failure = None if max(grid.shape) <= _TILE or _is_whole(partial) else "tiles are lost"
+        except GDAL_FAILURES as error:
+            failure = str(error)
+        # GDAL has removed its temporary file by now, so the disk itself no longer shows the cause.
+        if failure:
+            raise OSError(errno.ENOSPC, f"Writing failed, as on a full disk ({failure})")
+
+
+def _is_whole(path: Path) -> bool:
+    length = path.stat().st_size
+    with rasterio.open(path) as file:
+        for (row, col), _ in file.block_windows(1):
+            offset, size = (
+                file.get_tag_item(f"BLOCK_{item}_{col}_{row}", "TIFF", bidx=1)
+                for item in ("OFFSET", "SIZE")
+            )
+            if not size or int(offset) + int(size) > length:
+                return False
+    return True
 
 
 def _mosaic(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) -> str:

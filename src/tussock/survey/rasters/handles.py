@@ -8,17 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rasterio
-from rasterio._err import CPLE_BaseError
-from rasterio.errors import RasterioError
 from rasterio.io import DatasetReader
 
 from tussock.errors import InputError, TussockError
 from tussock.storage.fingerprint import Version, fingerprint, version_of
-from tussock.storage.gdal import configure_gdal
+from tussock.storage.gdal import GDAL_FAILURES, configure_gdal
 from tussock.storage.remote import TIMEOUT_SECONDS, Url
 
 _MOST_IDLE = 48
-_FAILURES = (RasterioError, CPLE_BaseError)
 _OPTIONS = {
     # Listing a folder of thousands of scenes takes longer than opening one.
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
@@ -75,7 +72,7 @@ def borrowed(file: RasterFile) -> Iterator[DatasetReader]:
         # Within an environment GDAL's messages go to the log, not to the terminal.
         with rasterio.Env(**file.options):
             yield dataset
-    except _FAILURES as error:
+    except GDAL_FAILURES as error:
         dataset.close()
         if isinstance(file.path, Url):
             raise _unreachable(file.path) from None  # GDAL's message holds the signature
@@ -98,7 +95,7 @@ def _open(file: RasterFile) -> DatasetReader:
     try:
         with rasterio.Env(GTIFF_DIRECT_IO=file.direct, **file.options):
             return rasterio.open(file.path)
-    except _FAILURES as error:
+    except GDAL_FAILURES as error:
         if not os.access(file.path, os.R_OK):
             raise InputError(f"{file.path} cannot be read. Check its permissions.") from error
         raise InputError(
@@ -114,7 +111,7 @@ def _open_remote(file: RasterFile, url: Url) -> DatasetReader:
     try:
         with rasterio.Env(**file.options):
             return rasterio.open(address, driver="GTiff")
-    except _FAILURES:
+    except GDAL_FAILURES:
         raise _unreachable(url) from None
 
 

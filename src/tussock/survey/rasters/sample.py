@@ -41,7 +41,7 @@ def take_sample(header: Header) -> Sample:
             keep &= ~missing
         zeros |= bool(keep.size) and (missing is None or not missing.all())
         if keep.any():
-            found.append(values[:, keep])
+            found.append(values if keep.all() else values.compress(keep, axis=1))
         if len(found) >= _ENOUGH_PIECES or (found and seen >= _PATIENCE):
             break
     if not found:

@@ -55,6 +55,8 @@ def _shape(patterns: Sequence[tuple[str, str]]) -> str:
 
 def date_in(description: str) -> str | None:
     """The date within a band's description, as it is spelled there."""
+    if not re.search(r"\d{4}", description):  # which spares most runs compiling the patterns
+        return None
     # Without a full year, any six digits would pass for a date.
     shape = _shape([entry for entry in _PATTERNS if not entry[0].startswith("short")])
     found = (match[0] for match in re.finditer(shape, description, re.IGNORECASE))

@@ -1,0 +1,144 @@
+"""Inputs on a web server of the test's own, at the loopback address."""
+
+import multiprocessing
+import pickle
+import re
+import traceback
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from interrupting import cheap_model, same_rasters
+from survey_files import band_names, noise, pixels_of, reflectance, settings_file, write
+from typer.testing import CliRunner
+
+import tussock
+from tussock.cli.app import app
+from tussock.errors import InputError, TussockError
+from tussock.survey.opening import open_survey
+
+SECRET = "s3cr3t"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        name, _, query = self.path.lstrip("/").partition("?")
+        path = self.server.folder / name
+        with (self.server.folder / "asked.txt").open("a") as log:
+            print(name, file=log)
+        if SECRET not in query or (self.server.folder / "expired").exists():
+            return self.send_error(403)
+        if not path.exists():
+            return self.send_error(404)
+        data = path.read_bytes()
+        piece = data
+        if self.headers["Range"] and "whole" not in query:
+            first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+            piece = data[first : last + 1]
+            self.send_response(206)
+            self.send_header("Content-Range", f"bytes {first}-{first + len(piece) - 1}/{len(data)}")
+        else:
+            self.send_response(200)
+        self.send_header("Content-Length", len(piece))
+        self.send_header("ETag", path.stat().st_mtime_ns)
+        self.end_headers()
+        return self.wfile.write(piece)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def link(tmp_path, monkeypatch):
+    """In another process, since GDAL may hold Python's lock while it waits for an answer."""
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("it needs fork")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.folder = tmp_path
+        process = multiprocessing.get_context("fork").Process(target=server.serve_forever)
+        process.start()
+        root = f"http://127.0.0.1:{server.server_port}"
+        yield lambda path, more="": f"{root}/{Path(path).name}?sig={SECRET}%2F{more}"
+        process.kill()
+
+
+def cog(path, values, **options):
+    return write(path, values, driver="COG", blocksize=128, **options)
+
+
+def test_a_url_reads_as_the_file_and_nothing_else_is_asked_for(link, tmp_path):
+    rgb, nir = (
+        cog(tmp_path / "a.tif", noise(size=300)),
+        cog(tmp_path / "b.tif", reflectance(1, 300)),
+    )
+    local, remote = [rgb, f"nir={nir}"], [link(rgb), f"nir={link(nir)}"]
+    np.testing.assert_array_equal(pixels_of(remote).values, pixels_of(local).values)
+    assert open_survey(remote).scenes[0].identity == open_survey(local).scenes[0].identity
+    assert band_names(settings_file(tmp_path, f'[[inputs]]\npath = "{link(rgb)}"')) == band_names(
+        rgb
+    )
+    assert set((tmp_path / "asked.txt").read_text().split()) == {"a.tif", "b.tif"}
+
+
+def test_a_series_in_one_file(link, tmp_path):
+    dates = [f"2021-{month:02}-15" for month in range(1, 13)]
+    series = write(tmp_path / "s.tif", reflectance(12), names=dates)
+    found, expected = (pixels_of(f"ndvi={place}").values for place in (link(series), series))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_fresh_signature_is_the_same_work_and_a_new_file_is_not(link, tmp_path):
+    path = cog(tmp_path / "a.tif", noise(size=300))
+    survey = open_survey(link(path))
+    assert open_survey(link(path, "&renewed")).fingerprint == survey.fingerprint
+    scene = pickle.loads(pickle.dumps(survey.scenes[0]))
+    np.testing.assert_array_equal(scene.read(scene.grid, survey.layers()).values, noise(size=300))
+    cog(path, noise(size=300, seed=1))
+    assert open_survey(link(path)).fingerprint != survey.fingerprint
+    np.testing.assert_array_equal(pixels_of(link(path)).values, noise(size=300, seed=1))
+
+
+def test_the_signature_reaches_no_output(link, tmp_path):
+    model, out = cheap_model(tmp_path), tmp_path / "out"
+    image, mask = link("training.tif"), str(tmp_path / "mask.tif")
+    learning = "--labels", mask, "--method", "lr", "--layers", "rgb", "--holdout", "0"
+    for arguments in (
+        ["map", image, *learning, "-o", str(out / "map"), "--json"],
+        ["predict", str(model), f"red,green,blue={image}", "-o", str(out / "remote")],
+        ["inspect", image, "--write", str(out / "survey.toml"), "--json"],
+        ["stack", image, "-o", str(out / "stack.tif")],
+    ):
+        done = CliRunner().invoke(app, arguments)
+        assert done.exit_code == 0 and SECRET not in done.output
+    assert image.partition("?")[0] in (out / "survey.toml").read_text()
+    assert not [p for p in out.rglob("*") if p.is_file() and SECRET.encode() in p.read_bytes()]
+    local = tussock.predict(model, tmp_path / "training.tif", output=out / "local")
+    same_rasters(local.maps[0], out / "remote" / "map.tif")
+
+
+def test_refusals_name_the_cause_and_not_the_signature(link, tmp_path):
+    path = cog(tmp_path / "a.tif", noise())
+    (tmp_path / "page.tif").write_text("<html>")
+    for address, cause in {
+        link("absent.tif"): "answered 404",
+        link(path).partition("?")[0]: "answered 403",
+        link(path, "&whole"): "cannot send parts",
+        link("page.tif"): "not a GeoTIFF",
+        link("cloud.laz"): "not one GeoTIFF",
+        link(path).replace("http://", f"http://me:{SECRET}@"): "password",
+        link(path).replace("http://", "other://"): "not an https",
+    }.items():
+        with pytest.raises(InputError, match=cause) as caught:
+            open_survey(address)
+        assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_link_that_expires_is_no_reason_to_discard_work(link, tmp_path):
+    survey = open_survey(link(cog(tmp_path / "a.tif", noise(size=1500), compress="none")))
+    (tmp_path / "expired").touch()
+    with pytest.raises(TussockError, match="fresh link") as caught:
+        survey.scenes[0].read(survey.scenes[0].grid, survey.layers())
+    assert not isinstance(caught.value, InputError)
+    assert SECRET not in "".join(traceback.format_exception(caught.value))
