@@ -72,3 +72,9 @@ def test_a_count_is_shared_out_exactly_and_rare_classes_get_theirs(pixels, count
     assert points.sum() == min(count, room.sum())
     assert (points <= room).all()
     assert (points >= np.minimum(room, min(50, count // len(room)))).all()
+
+
+def test_areas_that_one_more_error_would_upset_are_flagged():
+    assert not SAMPLE.fragile.any()
+    counts = np.array([[150, 1, 0], [0, 48, 9], [0, 1, 41]])
+    assert StratifiedSample(counts, np.array([0.8, 0.19, 0.01])).fragile.tolist() == [1, 0, 1]

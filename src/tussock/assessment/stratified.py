@@ -7,10 +7,11 @@ Remote Sensing of Environment 148 (2014).
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from tussock.arrays import Array
+from tussock.arrays import Array, Mask
 from tussock.assessment.confusion import Confusion, Scores
 from tussock.assessment.intervals import Intervals, Z, bases_of, intervals_around
 from tussock.assessment.resampling import margin_scores, margins_of
@@ -26,7 +27,7 @@ def points_for_margin(weights: Array, accuracy: float, margin: float) -> Array:
 
 def share_points(weights: Array, count: int, room: Array) -> Array:
     """`count` points in proportion to area, once rare strata have theirs, and none over `room`."""
-    points = np.minimum(room, min(RARE_CLASS_POINTS, count // np.count_nonzero(room)))
+    points = np.minimum(room, min(RARE_CLASS_POINTS, count // int(np.count_nonzero(room))))
     for _ in range(min(count, int(room.sum())) - int(points.sum())):
         points[np.argmax(np.where(points < room, weights / (points + 0.5), -1))] += 1
     return points
@@ -53,11 +54,20 @@ class StratifiedSample:
         """Standard errors of `shares`."""
         return np.sqrt((self._rates * (1 - self._rates)) @ (self.weights**2 / self._freedom))
 
+    @property
+    def fragile(self) -> Mask:
+        """Classes whose share would move by over a standard error if one more point erred.
+
+        Their standard errors rest on so few errors that they are often too small.
+        """
+        unvaried = (self._rates * (1 - self._rates) == 0) * self.weights / self._freedom
+        return unvaried.max(axis=1) > self.share_errors
+
     def scores(self, names: Sequence[str], ids: Sequence[int]) -> Scores:
         """Weighted by area. The confusion matrix and the supports still count points."""
         weighted = Confusion(self._matrix).scores(names, ids)
         # No point confirms a class that is mapped but never found, which is a score of 0.
-        unconfirmed = {"users_accuracy": 0.0, "f1": 0.0, "iou": 0.0}
+        unconfirmed: dict[str, Any] = {"users_accuracy": 0.0, "f1": 0.0, "iou": 0.0}
         classes = [
             replace(entry, support=int(found), **(unconfirmed if mapped and not found else {}))
             for entry, found, mapped in zip(

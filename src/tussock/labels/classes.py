@@ -11,7 +11,7 @@ import pydantic
 # Okabe and Ito's colours, then Paul Tol's "muted" ones: both suit colour-blind readers.
 _PALETTE = (
     "#009e73", "#e69f00", "#56b4e9", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#332288",
-    "#999933", "#882255", "#44aa99", "#ddcc77", "#117733", "#aa4499", "#88ccee", "#cc6677",
+    "#999933", "#882255", "#ddcc77", "#117733", "#aa4499", "#88ccee", "#cc6677", "#44aa99",
 )  # fmt: skip
 _GOLDEN_TURN = 0.618034
 

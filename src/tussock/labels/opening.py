@@ -194,7 +194,7 @@ def _read_frame(
         shapes = vectors.shapes_of_frame(rows, source, settings)
     else:
         shapes = points.shapes_of_table(rows, source, settings, grids)
-    if not column:
+    if not column or frame.empty:
         return [shapes]
     ids, drafts = {ground.id for ground in grounds.values()}, fields.read_drafts(rows)
     images = np.array([n if n in ids else Path(n).stem for n in map(str, frame[column])])

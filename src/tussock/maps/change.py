@@ -104,7 +104,7 @@ def measure_change(
     measured = bool(np.isfinite(metres).all())
     amounts = metres if measured else pixels
     for each in (earlier, later):
-        share = amounts.sum() / sum(each.cover.values())[int(measured)]
+        share = amounts.sum() / each.extent[int(measured)]
         if share < 0.995:
             notes.append(f"The ground that both maps cover is {share:.1%} of {each.source}.")
     notes.append("Differences between two maps hold the errors of both, as well as real change.")

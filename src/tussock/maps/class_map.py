@@ -52,7 +52,10 @@ class ClassMap:
     @property
     def learned(self) -> LearnedLabels:
         """The labels that the map's model learned from, if it records them."""
-        text = self.tags.get(LEARNED_TAG)
+        return self.recorded(LEARNED_TAG)
+
+    def recorded(self, tag: str) -> LearnedLabels:
+        text = self.tags.get(tag)
         return LearnedLabels.from_text(text) if text else LearnedLabels()
 
     def read(self, window: Window, shape: tuple[int, int] | None = None) -> tuple[Array, Mask]:

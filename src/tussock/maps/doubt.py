@@ -15,6 +15,7 @@ from tussock.labels.footprint import Footprint
 from tussock.labels.grounds import Place
 from tussock.labels.runs import Runs, groups
 from tussock.maps.class_map import ClassMap
+from tussock.maps.legend import HELD_OUT_TAG
 from tussock.maps.opening import MapSet
 from tussock.maps.points import Points
 from tussock.progress import track
@@ -23,8 +24,7 @@ from tussock.tiling.threads import in_threads
 _WINDOW = 1024
 _PLOT_METRES, _PLOT_PIXELS = 1.0, 11
 _CANDIDATES_A_POINT = 40
-# A place less uniform than this is taken only when its class has no better one.
-_UNIFORM, _MIXED_WORTH = 0.9, 1e-3
+_EDGE_WORTH = 1e-4  # so that a class that has only edges still gets its best ones
 _OTHER_IMAGE = 1e9  # a distance
 
 _PLACE = ("scene", "row", "col")
@@ -52,7 +52,7 @@ class _Scene:
     confidence: ClassMap
     novelty: ClassMap | None
     cell: int
-    """Twice a plot's side in pixels, so that a plot in the middle has room for error."""
+    """About twice a plot's side in pixels, so that a plot in the middle has room for error."""
     labelled: Runs
 
 
@@ -61,7 +61,7 @@ def find_doubts(
 ) -> Doubts:
     """Up to `count` places. `others` are labels that the maps do not record."""
     scenes = [_open(*pair, plot_size, others) for pair in enumerate(found.maps)]
-    pixels = sum(amounts[0] for amounts in found.cover.values())
+    pixels = found.extent[0]
     block = math.sqrt(pixels / (_CANDIDATES_A_POINT * count))
     windows = [
         (scene, window)
@@ -98,8 +98,9 @@ def _open(number: int, each: ClassMap, plot_size: float | None, others: Footprin
         raise InputError(f"--plot-size is in metres, and {each.path} has no CRS. Leave it out.")
     metres = each.grid.resolution
     plot = (plot_size or _PLOT_METRES) / metres if metres else _PLOT_PIXELS
-    cell = max(3, min(round(2 * plot), min(each.grid.shape) // 4, _WINDOW) | 1)
-    labelled = Footprint(each.learned.footprint.sheets + others.sheets).on(each.place)
+    cell = 3 * max(1, round(min(2 * plot, min(each.grid.shape) / 4, _WINDOW) / 3))
+    recorded = (each.learned | each.recorded(HELD_OUT_TAG)).footprint
+    labelled = Footprint(recorded.sheets + others.sheets).on(each.place)
     return _Scene(number, each, confidence, novelty, cell, labelled)
 
 
@@ -133,11 +134,15 @@ def _scan(
 
     indices = cells(scene.classes.indices(window, found.classes))
     index = indices[:, side // 2, :, side // 2]
-    uniform = (indices == index[:, None, :, None]).mean(axis=(1, 3))
+    # An edge fills some ninths of a cell and misses others. Speckle, which is mere doubt, does not.
+    same = (indices == index[:, None, :, None]).reshape(rows, 3, side // 3, cols, 3, side // 3)
+    even = 1 - np.ptp(same.mean(axis=(2, 5)), axis=(1, 3))
     confidence, novelty = mean_of(scene.confidence), mean_of(scene.novelty)
     # Either fault would do: that the model is wrong, or that it never saw such ground.
     doubt = 1 - confidence / 100 * (1 - (novelty / 100) ** 2) + 0.01
-    row, col = np.nonzero((index != UNLABELLED) & ~cells(scene.labelled.mask(window)).any((1, 3)))
+    plot = slice(side // 4, side - side // 4)
+    taken = cells(scene.labelled.mask(window))[:, plot, :, plot].any(axis=(1, 3))
+    row, col = np.nonzero((index != UNLABELLED) & ~taken)
     random = np.random.default_rng([seed, scene.number, window.row, window.col])
     pool = np.zeros(len(row), _CANDIDATE)
     pool["scene"], pool["index"] = scene.number, index[row, col]
@@ -146,7 +151,7 @@ def _scan(
     pool["confidence"], pool["novelty"] = confidence[row, col], novelty[row, col]
     # A little chance keeps the choice from dwelling on the one oddest kind of ground.
     pool["worth"] = doubt[row, col] * random.uniform(0.7, 1, len(row))
-    pool["worth"] *= np.where(uniform >= _UNIFORM, 1, _MIXED_WORTH * uniform**4)[row, col]
+    pool["worth"] *= even[row, col] ** 3 + _EDGE_WORTH
     sums = np.bincount(pool["index"], doubt[row, col] * side**2, len(found.classes))
     step = max(1, round(block / side))
     key = (pool["index"] * rows + row // step) * cols + col // step

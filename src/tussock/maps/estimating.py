@@ -38,8 +38,8 @@ def estimate(returned: Returned) -> tuple[Metrics, ClassTable, list[str]]:
     )
     _check_strata(returned, counts.sum(axis=0))
     weights = np.pad(returned.strata.weights, (0, count - len(found.classes)))
-    metres = sum(amounts[1] for amounts in found.cover.values())
-    areas = adjusted_areas(StratifiedSample(counts, weights), classes, metres)
+    whole = StratifiedSample(counts, weights)
+    areas = adjusted_areas(whole, classes, found.extent[1])
 
     # A field label tells the truth about any ground. Only the map's score there would flatter.
     unseen = np.array([not key.learned for key in keys])
@@ -73,10 +73,10 @@ def estimate(returned: Returned) -> tuple[Metrics, ClassTable, list[str]]:
     notes = list(returned.notes)
     if new := [entry.name for entry in classes[len(found.classes) :]]:
         notes.append(f"Found in the field but not a class of the map: {listing(new)}.")
-    if certain := [area.name for area in areas if area.mapped_share and not area.margin_share]:
+    if fragile := [classes[i].name for i in np.flatnonzero(whole.fragile * whole.shares)]:
         notes.append(
-            f"The sample shows no variation for {listing(certain)}, so the margin of the area is "
-            "0. That understates the doubt: a larger sample may find errors."
+            f"The intervals of these areas rest on very few errors, and may be too narrow: "
+            f"{listing(fragile)}. A second sample of this map can be added to the first."
         )
     return metrics, classes, notes
 

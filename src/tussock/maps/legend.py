@@ -12,6 +12,7 @@ from tussock.labels.classes import CLASSES_TAG, ClassTable, MapClass
 from tussock.tiling.rasters import RasterOutput
 
 LEARNED_TAG = "TUSSOCK_LEARNED_LABELS"
+HELD_OUT_TAG = "TUSSOCK_HELD_OUT_LABELS"
 IMAGE_TAG = "TUSSOCK_IMAGE"
 
 CLASS_TABLE = TypeAdapter(ClassTable)

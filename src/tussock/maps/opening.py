@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import ValidationError
 
+from tussock.arrays import Array
 from tussock.errors import InputError
 from tussock.labels.classes import CLASSES_TAG, ClassTable
 from tussock.labels.legend import read_legend
@@ -27,6 +29,11 @@ class MapSet:
     classes: ClassTable
     """Holds every id that the maps give."""
     cover: Cover
+
+    @property
+    def extent(self) -> Array:
+        """Mapped pixels and square metres."""
+        return np.sum(list(self.cover.values()), axis=0)
 
     def check_named_alike(self, classes: ClassTable, used: Iterable[int], labels: str) -> None:
         """`classes` continues the maps' own, and `used` are the positions that have labels."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -142,7 +143,7 @@ def _check_places(
     if moved.any():
         raise InputError(
             f"{source}: these points are not where they were drawn: "
-            f"{numbers_of([keys[row] for row in np.flatnonzero(moved)])}. Moving points would bias "
+            f"{numbers_of(list(compress(keys, moved)))}. Moving points would bias "
             "the estimates. Put them back and label that spot, or leave their class empty."
         )
     learned = points.learned(maps)

@@ -57,7 +57,7 @@ class Strata:
         """So many distinct pixels of each class, in random order: any first few are a sample."""
         stratum = np.repeat(np.arange(len(counts)), counts)
         part, rank = np.concatenate(
-            [self._ranks(index, counts[index], random) for index in np.flatnonzero(counts)]
+            [self._ranks(index, count, random) for index, count in enumerate(counts) if count]
         ).T
 
         def locate(members: Array) -> Array:

@@ -88,7 +88,8 @@ def parts_of(grids: Sequence[Grid], zones: Zones | None) -> Iterator[Part]:
 
 def open_zones(source: ZoneInput, grounds: Sequence[Ground], field: str | None = None) -> Zones:
     """A pixel lies in a zone if its centre does. Polygons with one name are one zone."""
-    title = os.fspath(source) if isinstance(source, str | os.PathLike) else "the table of zones"
+    title = os.fspath(source) if isinstance(source, str | os.PathLike) else "the given table"
+    inputs: list[tuple[ZoneInput, dict[int, Ground], str]]
     if "{id}" in title:
         files = paths_by_scene(title, grounds).items()
         inputs = [(path, {i: grounds[i]}, f"{grounds[i].id}: ") for i, path in files]
@@ -126,7 +127,8 @@ def _lay(
     from tussock.labels.formats.vectors import bare_shapes, read_frame
     from tussock.labels.placing import lay_shapes
 
-    settings, source, frame = LabelFile(path=Path()), title, given
+    settings, source = LabelFile(path=Path()), title
+    frame: GeoDataFrame = given
     if isinstance(given, str | os.PathLike):
         source = os.fspath(given)
         if not Path(given).exists():
@@ -140,7 +142,7 @@ def _lay(
         )
     table = frame.drop(columns=frame.geometry.name)
     names, note = _names(table, field, source)
-    return names, lay_shapes(shapes, grounds, None), f"The zones of {title} are {note}."
+    return names, lay_shapes(shapes, grounds, None), f"The zones in {title} are {note}."
 
 
 def _names(table: "DataFrame", field: str | None, source: str) -> tuple[list[str], str]:

@@ -39,6 +39,7 @@ class AssessResult(Result):
     folder: Path | None
     notes: tuple[str, ...]
     patches: list[ClassPattern]
+    """Of the whole map. Measured only with `zones` or `output`."""
     zones: list[ClassPattern]
     change: Change | None
     figure: Path | None
@@ -83,7 +84,7 @@ def assess(
     change = measure_change(earlier, found, zones_on) if earlier else None
     notes = (*facts.notes, *(laid.notes if laid else ()), *(change.notes if change else ()))
     announce(notes)
-    patches = measure_landscape(found.maps, found.classes)
+    patches = measure_landscape(found.maps, found.classes) if laid or folder else []
     by_zone = measure_landscape(found.maps, found.classes, laid) if laid else []
     facts = replace(facts, notes=notes, patches=patches, zones=by_zone, change=change)
     if folder:

@@ -79,7 +79,7 @@ def sample(
     files = point_files(path, found.maps)
     if path.with_suffix(path.suffix.lower()) not in files:
         raise InputError(f"GPX needs longitude and latitude, which {map} lacks. Give -o a .gpkg.")
-    sources = [*paths_in(labels), *paths_in(classes), *(each.path for each in found.maps)]
+    sources = [*paths_in(labels), *paths_in(classes), *(str(each.path) for each in found.maps)]
     for file in files:
         check_destination(file, overwrite=overwrite, sources=sources)
     if uncertain:

@@ -37,7 +37,7 @@ Labels = Annotated[
     list[str] | None,
     Option(
         metavar="FILE",
-        help="With --uncertain: labels to keep away from, besides those that the model learned.",
+        help="With --uncertain: labels to keep away from, besides those that the map records.",
     ),
 ]
 PlotSize = Annotated[
@@ -77,7 +77,10 @@ def _show(result: "SampleResult") -> None:
     )
     typer.echo(f"Wrote {result.count:,} points to {', '.join(map(str, result.files))}")
     if result.expected_margin is None:
-        typer.echo("Fill in the column class, and give the file to `tussock map` as more --labels.")
+        typer.echo(
+            "Fill in the column class, and give the file to `tussock map` as more --labels, "
+            "with --plot-size."
+        )
     else:
         typer.echo(
             f"They should give the overall accuracy to about ± {result.expected_margin:.3f}. Fill "
