@@ -71,6 +71,6 @@ def _roughness(plane: Floats, side: int) -> Iterator[Floats]:
     for _ in range(ROUGHNESS_SCALES):
         a, b, c, d = (plane[row::2, col::2] for row in (0, 1) for col in (0, 1))
         side //= 2
-        # The cube root makes its spread about normal.
-        yield np.cbrt(_means(np.abs(a - d) + np.abs(b - c), side))
+        # Nearly its logarithm, which sets smooth ground well apart, but finite at zero.
+        yield _means(np.abs(a - d) + np.abs(b - c), side) ** (1 / 6)
         plane = a + b + c + d

@@ -1,4 +1,4 @@
-"""Fit a detector to labelled ground, and set its threshold on regions that it has not seen."""
+"""Fit a detector to labelled ground, and set its threshold on blocks that it has not seen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from tussock.arrays import UNLABELLED, Array, Floats, Mask
 from tussock.grid import Window
+from tussock.labels.blocking import lay_blocks, share_blocks
 from tussock.labels.labels import Labels
 from tussock.labels.runs import groups as members_by_value
 from tussock.labels.sampling import draw_pixels
@@ -18,9 +19,9 @@ from tussock.models.sampling import sensors_by_detail
 from tussock.survey.survey import Survey
 from tussock.tiling.threads import in_threads
 
-# Of labelled cells that the fit has not seen. Other ground of the same classes has somewhat
-# more, since labels avoid borders and a few hundred windows miss some of each class's variety.
-_FLAGGED = 0.02
+# Of labelled cells. Other ground of the same classes has up to four times that, since labels avoid
+# borders and miss some of each class's variety.
+_FLAGGED = 0.01
 _WIDEST_CELL = 4  # metres, unless the pixels are wider
 _WINDOWS = 300
 _FEWEST_CELLS, _FOLDS = 20, 4
@@ -95,17 +96,19 @@ def _read_sample(
     values, numbers = zip(*in_threads(read, windows), strict=True)
     regions = np.stack(numbers)
     classes = np.where(regions == UNLABELLED, UNLABELLED, labels.class_of[regions])
-    return _Sample(np.stack(values, 1), classes, _folds(classes, regions), labels.class_pixels)
+    folds = np.where(regions == UNLABELLED, -1, _folds(labels)[regions])
+    return _Sample(np.stack(values, 1), classes, folds, labels.class_pixels)
 
 
-def _folds(classes: Array, regions: Array) -> Array:
-    """Whole regions, dealt out within each class. The only region of a class is in no fold."""
-    folds = np.full(regions.size, -1)
-    for members in members_by_value(classes.ravel()):
-        rank = np.unique(regions.flat[members], return_inverse=True)[1]
-        if rank.any():
-            folds[members] = rank % _FOLDS
-    return folds.reshape(regions.shape)
+def _folds(labels: Labels) -> Array:
+    """Of each region number, in spatial blocks. A class that lies in one fold alone is in none."""
+    folds = share_blocks(labels, lay_blocks(labels, _FOLDS).block, [1 / _FOLDS] * _FOLDS, seed=0)
+    for members in members_by_value(labels.regions.class_index):
+        if np.ptp(folds[members]) == 0:
+            folds[members] = -1
+    by_number = np.full(len(labels.class_of), -1)
+    by_number[labels.regions.number] = folds
+    return by_number
 
 
 def _inner(cells: Array) -> Array:
@@ -115,7 +118,7 @@ def _inner(cells: Array) -> Array:
 def _fit_likeness(
     sample: _Sample, sensors: Sequence[Sequence[int]], components: int, gaussians: int
 ) -> tuple[Likeness, Array]:
-    """With each labelled inner cell's distance from a fit that left its region out."""
+    """With each labelled inner cell's distance: from it, and from a fit without that block."""
     features = [feature for own in sensors for feature in own]
     labelled = sample.classes != UNLABELLED
     values, classes = sample.values[features][:, labelled].astype(float), sample.classes[labelled]
@@ -124,17 +127,21 @@ def _fit_likeness(
     centre, axes = _principal_axes(values, weights, components)
     points, most = (axes @ (values - centre[:, None])).T, gaussians // len(np.unique(classes))
 
-    def fit(chosen: Mask) -> tuple[Likeness, Array]:
+    def fit(chosen: Mask) -> Likeness:
         forms = _gaussians(points[chosen], classes[chosen], most)
-        likeness = Likeness(features=features, centre=centre, axes=axes.tolist(), forms=forms)
-        distances = likeness.distances(sample.values.reshape(len(sample.values), -1))
-        return likeness, opened(distances.reshape(labelled.shape))
+        return Likeness(features=features, centre=centre, axes=axes.tolist(), forms=forms)
 
-    likeness, distances = fit(np.ones(len(points), bool))
+    def judge(likeness: Likeness, cells: Floats) -> Floats:
+        return opened(likeness.distances(cells.reshape(len(cells), -1)).reshape(cells.shape[1:]))
+
+    likeness = fit(np.ones(len(points), bool))
+    seen = judge(likeness, sample.values)
+    unseen = seen.copy()
     for fold in range(_FOLDS):
-        if (held := _inner(sample.folds) == fold).any():
-            distances[held] = fit(sample.folds[labelled] != fold)[1][held]
-    return likeness, distances[_inner(labelled)]
+        held, others = _inner(sample.folds) == fold, sample.folds[labelled] != fold
+        if (windows := held.any(axis=(1, 2))).any() and others.any():
+            unseen[held] = judge(fit(others), sample.values[:, windows])[held[windows]]
+    return likeness, np.stack([seen, unseen])[:, _inner(labelled)]
 
 
 def _principal_axes(values: Array, weights: Array, count: int) -> tuple[Array, Array]:
@@ -182,28 +189,22 @@ def _clusters(points: Array, count: int) -> list[Array]:
 
 
 def _calibrated(sample: _Sample, fits: Sequence[tuple[Likeness, Array]]) -> list[Likeness]:
-    """Scaled so that the greatest of their distances passes 1 for `_FLAGGED` of unseen cells.
-
-    That holds with the classes weighed equally, and with them weighed by their labelled area.
-    """
+    """Scaled so that the greatest of their distances passes 1 for about `_FLAGGED` of cells."""
     classes = _inner(sample.classes)[_inner(sample.classes) != UNLABELLED]
-    equally = 1 / np.bincount(classes)[classes]
+    weights = sample.class_pixels[classes] / np.bincount(classes)[classes]
 
-    def threshold(distances: Array) -> float:
-        # At least half a squared standard deviation, for ground that is the same everywhere.
-        return max(
-            0.5,
-            *(
-                float(np.quantile(distances, 1 - _FLAGGED, weights=weights, method="inverted_cdf"))
-                for weights in (equally, equally * sample.class_pixels[classes])
-            ),
-        )
+    def threshold(pair: Array) -> float:
+        both = np.quantile(pair, 1 - _FLAGGED, axis=1, weights=weights, method="inverted_cdf")
+        seen, unseen = np.maximum(both, 0.5).tolist()
+        # Cells that were seen flatter the fit. Unseen ones overstate, since a block may be the
+        # only one of its kind and the delivered fit does have it. So it lies between the two.
+        return float(np.sqrt(seen * unseen))
 
-    distances = np.array([held_out for _, held_out in fits])
-    zeros = np.median(distances, axis=1)
-    excess = distances - zeros[:, None]
-    units = np.array([threshold(each) for each in excess])
-    units *= max(1, threshold((excess / units[:, None]).max(axis=0)))
+    distances = np.array([pair for _, pair in fits])
+    zeros = np.median(distances, axis=(1, 2))
+    excess = distances - zeros[:, None, None]
+    units = np.array([threshold(pair) for pair in excess])
+    units *= max(1, threshold((excess / units[:, None, None]).max(axis=0)))
     return [_rescaled(fit[0], *scale) for fit, *scale in zip(fits, zeros, units, strict=True)]
 
 

@@ -30,7 +30,7 @@ from tussock.tiling.engine import Job, run_jobs
 from tussock.tiling.rasters import RasterOutput
 from tussock.workflows.steps.chunks import MapChunk
 from tussock.workflows.steps.cleaning import mapping_units, run_cleaned
-from tussock.workflows.steps.preparing import announce
+from tussock.workflows.steps.preparing import announce, simulation_tag
 
 if TYPE_CHECKING:
     from tussock.maps.zones import ZoneInput, Zones
@@ -109,9 +109,10 @@ def map_survey(model: Model, survey: Survey, space: Workspace, request: MapReque
     asked = {f"{_PROBABILITY}-{entry.id}": entry for entry in request.probabilities}
     indices = {name: classes.index(entry) for name, entry in asked.items()}
     jobs, shared, pictures = [], SharedTiles(), previews(survey, predictor, work / "preview")
+    simulated = simulation_tag(survey)
     for number, scene in enumerate(survey.scenes):
         near = learned.near(scene.grid, scene.identity).to_text()
-        tags = {IMAGE_TAG: scene.identity, LEARNED_TAG: near}
+        tags = {IMAGE_TAG: scene.identity, LEARNED_TAG: near, **simulated}
         outputs = {
             "map": class_raster(raster_path(space.staged, "map", scene), classes, tags),
             **other_outputs(predictor, space.staged, scene),

@@ -132,10 +132,16 @@ def _class_changes(known: ClassTable, found: Labels) -> Iterator[str]:
 
 def survey_notes(survey: Survey) -> tuple[str, ...]:
     """The survey's notes, led by its own statement if it is simulated."""
+    statements = (f"The survey is simulated. {text}" for text in simulation_tag(survey).values())
+    return *statements, *survey.notes
+
+
+def simulation_tag(survey: Survey) -> dict[str, str]:
+    """Empty for real imagery."""
     with suppress(RasterioIOError), rasterio.open(survey.scenes[0].reference[0]) as image:
         if statement := image.tags().get("SIMULATED"):
-            return f"The survey is simulated. {statement}", *survey.notes
-    return survey.notes
+            return {"SIMULATED": statement}
+    return {}
 
 
 def announce(notes: Iterable[str]) -> None:
