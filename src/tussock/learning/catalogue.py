@@ -40,8 +40,15 @@ WETLAND = ("afdfnet", "unet-transposed", "deeplabv3", "segformer", "transunet", 
 _GRASSLAND_NEEDS = "any; rgb, ms, thermal and height for the paper's ten layers"
 FAMILIES = (
     Family(
-        "neural.compact",
-        ("auto", "compact"),
+        "auto",
+        ("auto",),
+        "the compact network, a linear classifier or a forest, as the data call for",
+        timed=True,
+        adapts=True,
+    ),
+    Family(
+        "neural.compact.method",
+        ("compact",),
         "small pretrained network for a CPU",
         timed=True,
         adapts=True,

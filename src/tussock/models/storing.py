@@ -30,6 +30,7 @@ FORMAT_VERSION = 2
 _PREDICTORS = {
     "network": "tussock.models.network.predictor:NetworkPredictor",
     "pixels": "tussock.models.classifiers.pixels:PixelPredictor",
+    "pixels-with-gaps": "tussock.models.classifiers.gaps:GapPredictor",
     "regions": "tussock.models.classifiers.regions:RegionPredictor",
     "chain": "tussock.models.fusion.chain:ChainPredictor",
 }

@@ -15,6 +15,7 @@ Options = dict[str, bool | int | float | str | None]
 # Named by path, so that mapping with a compiled network never waits for PyTorch to load.
 ARCHITECTURES = {
     "compact": "tussock.networks.compact:Compact",
+    "combined": "tussock.networks.combined:Combined",
     "unetpp": "tussock.networks.resnet_segmenters:UnetPlusPlus",
     "deeplabv3plus": "tussock.networks.resnet_segmenters:DeepLabV3Plus",
     "pspnet": "tussock.networks.resnet_segmenters:PspNet",

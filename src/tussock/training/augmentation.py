@@ -27,7 +27,8 @@ class Reorient:
             values = values[..., ::-1, :] if down and self.vertical else values
             return values.swapaxes(-1, -2) if diagonal and self.turns else values
 
-        return Patch(tuple(map(moved, patch.inputs)), moved(patch.labels))
+        guide = None if patch.guide is None else moved(patch.guide)
+        return Patch(tuple(map(moved, patch.inputs)), moved(patch.labels), guide)
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,12 @@ class Warp:
             move = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), angle, scale)
             return cv2.warpAffine(plane, move, (side, side), None, kind, cv2.BORDER_REFLECT)
 
-        inputs = tuple(np.stack([warped(band) for band in group]) for group in patch.inputs)
-        return Patch(inputs, warped(patch.labels, cv2.INTER_NEAREST))
+        def by_plane(planes: Array) -> Array:
+            return np.stack([warped(plane) for plane in planes])
+
+        labels = warped(patch.labels, cv2.INTER_NEAREST)
+        guide = None if patch.guide is None else by_plane(patch.guide)
+        return Patch(tuple(map(by_plane, patch.inputs)), labels, guide)
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,25 @@ class Relight:
             gains = np.exp(lit * (shared + random.normal(0, self.colour, len(lit))))
             inputs.append(values * gains.astype(np.float32)[:, None, None])
         return replace(patch, inputs=tuple(inputs))
+
+
+@dataclass(frozen=True)
+class HideSensors:
+    """In a share of the patches, some sensors have no data. One alone is the commonest case."""
+
+    sensors: Sequence[Sequence[Mask]]
+    """For each sensor, the layers of each group that need it."""
+    share: float
+
+    def __call__(self, patch: Patch, random: np.random.Generator) -> Patch:
+        if random.random() >= self.share:
+            return patch
+        count = min(random.geometric(0.6), len(self.sensors) - 1)
+        inputs = tuple(values.copy() for values in patch.inputs)
+        for number in random.permutation(len(self.sensors))[:count]:
+            for values, layers in zip(inputs, self.sensors[number], strict=True):
+                values[layers] = np.nan
+        return replace(patch, inputs=inputs)
 
 
 @dataclass(frozen=True)

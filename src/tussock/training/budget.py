@@ -1,7 +1,7 @@
 """How long a fit may take: until a deadline, or for a number of steps."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,12 @@ class Budget:
     deadline: float | None = None
     """On the clock of `time.monotonic`."""
     steps: int | None = None
+    whole_seconds: float | None = field(default=None, compare=False)
+    """Of the budget that this one is a share of, so that every fold makes the same plan."""
+
+    def __post_init__(self) -> None:
+        if self.whole_seconds is None:
+            object.__setattr__(self, "whole_seconds", self.seconds_left)
 
     @property
     def seconds_left(self) -> float | None:

@@ -19,6 +19,8 @@ class Patch:
     """(bands, side, side) for each group of inputs, with NaN for no data. Sides may differ."""
     labels: Array
     """Class indices on the first group's grid."""
+    guide: Floats | None = None
+    """Another model's class probabilities on a coarser grid, and 0 where it gives none."""
 
 
 class PatchSource(Protocol):
@@ -40,6 +42,7 @@ class Batch:
     labels: Tensor
     valid: Tensor
     """(batch, side, side): where the first group has data."""
+    guide: Tensor | None = None
 
     @classmethod
     def of(cls, patches: Sequence[Patch], device: str) -> "Batch":
@@ -52,4 +55,6 @@ class Batch:
         inputs = tuple(
             group.nan_to_num_(0).contiguous(memory_format=torch.channels_last) for group in groups
         )
-        return cls(inputs, labels.to(device, torch.long), valid)
+        guides = [patch.guide for patch in patches if patch.guide is not None]
+        guide = torch.from_numpy(np.stack(guides)).to(device) if guides else None
+        return cls(inputs, labels.to(device, torch.long), valid, guide)

@@ -54,12 +54,7 @@ def fit_segmenter(task: Task, design: Design) -> Fit:
     if design.validation and (split := task.validation_split(design.validation)):
         labels, validation_labels = split.train, split.test
     source = LabelledPatches(
-        task.survey,
-        labels,
-        design.groups,
-        side=design.patch,
-        balance=design.balance,
-        mirror=design.tiling.mirror,
+        task.survey, labels, design.groups, side=design.patch, balance=design.balance
     )
     source.fit_scalings(design.scalings or [Scaling.standard] * len(design.groups))
     validation = None
@@ -105,6 +100,15 @@ def fit_network(
         tiling=design.tiling,
         outputs=dict(design.outputs),
     )
+    return fit_of(network, settings, history, validation)
+
+
+def fit_of(
+    network: Network,
+    settings: NetworkSettings,
+    history: History,
+    validation: Validation | None = None,
+) -> Fit:
     curves = {"loss": _loss_curve(history.losses)}
     if validation:
         curves[validation.name] = history.scores

@@ -30,11 +30,13 @@ class LabelledPatches:
         *,
         side: int,
         balance: float,
-        mirror: bool = False,
+        align: int = 1,
+        cells: Cells | None = None,
     ) -> None:
-        self.side = side
-        self._align = math.lcm(*(group.ratio.numerator for group in groups))
-        self._cells = Cells(survey, labels, groups, self._align, mirror=mirror)
+        """`cells` are of the same survey and groups, and may hold imagery already."""
+        self.side, self.groups = side, groups
+        self._align = math.lcm(align, *(group.ratio.numerator for group in groups))
+        self.cells = (cells or Cells(survey, None, groups, self._align)).with_labels(labels)
         self._blocks = labels.blocks
         counts = np.array([block.class_pixels for block in self._blocks], float)
         totals = counts.sum(0)
@@ -45,17 +47,21 @@ class LabelledPatches:
         self.scalings: tuple[Scaling, ...] = ()
 
     def draw(self, random: np.random.Generator) -> Patch:
+        return self.cells.patch(*self.place(random))
+
+    def place(self, random: np.random.Generator) -> tuple[int, Window]:
+        """The scene and window of a patch."""
         choice = np.searchsorted(self._cumulative[:-1], random.random(), side="right")
         number, wanted = divmod(int(choice), self._classes)
         block = self._blocks[number]
-        places = np.flatnonzero(self._cells.classes(block.scene, block.window) == wanted)
+        places = np.flatnonzero(self.cells.classes(block.scene, block.window) == wanted)
         place = random.choice(places) if len(places) else 0
         row, col = divmod(int(place), block.window.width)
         # The pixel lands anywhere but the rim, where the network would see too little of it.
         down, across = random.integers(self.side // 8, self.side - self.side // 8, 2).tolist()
         top, left = block.window.row + row - down, block.window.col + col - across
         top, left = (round(edge / self._align) * self._align for edge in (top, left))
-        return self._cells.patch(block.scene, Window(top, left, self.side, self.side))
+        return block.scene, Window(top, left, self.side, self.side)
 
     def fit_scalings(self, fits: Sequence[Callable[[Floats], Scaling]]) -> None:
         """Fit each group's scaling on the labelled pixels of some patches."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pydantic
 
-from tussock.arrays import Array
+from tussock.arrays import Array, Floats, Mask
 from tussock.layers.layer import AnyLayer
 from tussock.models.classifiers.classifier import Classifier, StoredClassifier
 from tussock.models.predictor import (
@@ -52,7 +52,10 @@ class PixelPredictor(Predictor):
     def _run(self, tile: Tile) -> Tile:
         values = tile[_GROUP]
         wanted = np.asarray(~np.isnan(values).all(axis=0))
-        return {PROBABILITIES: self.classifier.probabilities(values, wanted)}
+        return {PROBABILITIES: self._probabilities(values, wanted)}
+
+    def _probabilities(self, values: Floats, wanted: Mask) -> Floats:
+        return self.classifier.probabilities(values, wanted)
 
     def store(self) -> tuple[dict[str, Any], dict[str, Array]]:
         classifier, arrays = self.classifier.store()

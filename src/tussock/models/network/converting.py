@@ -29,7 +29,11 @@ _REFUSED = 2
 
 
 def blank_inputs(shapes: Sequence[tuple[int, ...]]) -> Inputs:
-    return [np.zeros([64 if n < 0 else n for n in shape], np.float32) for shape in shapes]
+    return [np.zeros(np.abs(shape), np.float32) for shape in shapes]
+
+
+def batch_shape(shape: tuple[int, ...], batch: int) -> openvino.PartialShape:
+    return openvino.PartialShape([batch, *(max(length, -1) for length in shape[1:])])
 
 
 def convert(
@@ -38,7 +42,7 @@ def convert(
     shapes: Sequence[tuple[int, ...]],
     any_batch: bool,
 ) -> openvino.Model:
-    """A side of -1 in `shapes` may have any length."""
+    """A negative side in `shapes` may have any length."""
     import torch
 
     from tussock.models.network.head import MappingHead
@@ -47,7 +51,7 @@ def convert(
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # tracing warns of every size that it meets
         traced = torch.jit.trace(MappingHead(build(), names), example, check_trace=False)
-        inputs = [openvino.PartialShape([-1 if any_batch else 1, *shape[1:]]) for shape in shapes]
+        inputs = [batch_shape(shape, -1 if any_batch else 1) for shape in shapes]
         return openvino.convert_model(traced, example_input=example, input=inputs)
 
 

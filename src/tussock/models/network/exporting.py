@@ -16,7 +16,6 @@ from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.scaling import Scaling
 
 OPSET = 17
-_EXAMPLE_SIDE = 64
 
 
 class Scale(nn.Module):
@@ -68,12 +67,14 @@ class Standalone(nn.Module):
             return self.head(*(scale(x) for scale, x in zip(self.scales, inputs, strict=True)))
 
 
+def _sides(prefix: str) -> dict[int, str]:
+    return {2: f"{prefix}height", 3: f"{prefix}width"}
+
+
 def onnx_graph(predictor: NetworkPredictor) -> onnx.ModelProto:
     """For one tile at a time. Its inputs bear the groups' names."""
     inputs, outputs = [group.name for group in predictor.inputs], predictor.settings.output_names
-    example = tuple(
-        torch.zeros([_EXAMPLE_SIDE if n < 0 else n for n in shape]) for shape in predictor.shapes()
-    )
+    example = tuple(torch.zeros(*map(abs, shape)) for shape in predictor.shapes())
     free = () if predictor.tiling.tile else (*inputs, *outputs)
     file = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
@@ -84,7 +85,7 @@ def onnx_graph(predictor: NetworkPredictor) -> onnx.ModelProto:
             file,  # type: ignore[arg-type]
             input_names=inputs,
             output_names=list(outputs),
-            dynamic_axes={name: {2: "height", 3: "width"} for name in free},
+            dynamic_axes={name: _sides(f"{name}_" * (name in inputs[1:])) for name in free},
             opset_version=OPSET,
             dynamo=False,  # the same trace that mapping converts, and no onnxscript
         )

@@ -17,7 +17,13 @@ import openvino
 
 from tussock.errors import TussockError
 from tussock.models.batching import Batched
-from tussock.models.network.converting import blank_inputs, convert, quantise, write_graph
+from tussock.models.network.converting import (
+    batch_shape,
+    blank_inputs,
+    convert,
+    quantise,
+    write_graph,
+)
 from tussock.models.network.runtime import Inputs, Run, stacked, tiles_in, unstacked
 from tussock.models.predictor import Precision, Tile
 from tussock.storage.cache import cache_folder, cached_file, trim_cache
@@ -110,7 +116,7 @@ class OpenVinoRuntime:
             "ENABLE_CPU_PINNING": False,
         }
         graph = self._core.read_model(self._graph(precision))
-        graph.reshape({n: [batch, *shape[1:]] for n, shape in enumerate(self._shapes)})
+        graph.reshape({n: batch_shape(shape, batch) for n, shape in enumerate(self._shapes)})
         compiled = self._core.compile_model(graph, "CPU", settings)
         idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(self._streams):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tussock.models.network.runtime import Runtime
     from tussock.networks.network import Network
 
+_EXAMPLE_SIDE = 64
 _preparing = threading.Lock()
 
 
@@ -77,7 +78,7 @@ class NetworkPredictor:
         try:
             network = self.settings.network.build(pretrained=False)
             network.load_state_dict({k: torch.tensor(v) for k, v in self.weights.items()})
-        except (RuntimeError, TypeError) as error:
+        except (RuntimeError, TypeError, LookupError, ArithmeticError) as error:
             raise InputError(
                 "The model's weights do not fit its network, so the file is damaged. Train again."
             ) from error
@@ -118,9 +119,8 @@ class NetworkPredictor:
         return OpenVinoRuntime(self.module, names, self.shapes(), digest, self.calibration)
 
     def shapes(self) -> list[tuple[int, ...]]:
-        """Of each input, with -1 for sides that can vary."""
-        tile = self.tiling.tile
-        sides = [int(tile / group.ratio) if tile else -1 for group in self.inputs]
+        """Of each input, where a side that can vary is minus a length that it may have."""
+        sides = [int((self.tiling.tile or -_EXAMPLE_SIDE) / group.ratio) for group in self.inputs]
         return [(1, len(g.layers), side, side) for g, side in zip(self.inputs, sides, strict=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,0 +1,46 @@
+"""The `forest` method, and a second forest for pixels that some sensor does not cover."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from tussock.labels.sampling import sample_pixels
+from tussock.learning.classical.pixels import PixelMethod, within_quotas
+from tussock.learning.method import Fit, Task
+from tussock.models.classifiers.classifier import Classifier
+from tussock.models.classifiers.gaps import GapPredictor, layers_by_sensor
+from tussock.models.classifiers.pixels import PixelPredictor
+from tussock.selection.scaling import Scaling
+from tussock.tiling.threads import thread_count
+
+_PIXELS_PER_CLASS, _TREES = 2000, 50
+# Below any real value, so that one split tells a tree that the layer is missing.
+_MISSING = -1e30
+
+
+def fit_forest_for_gaps(task: Task) -> Fit:
+    fit = PixelMethod("forest").fit(replace(task, budget=task.budget.share(0.7)))
+    whole = fit.predictor
+    assert isinstance(whole, PixelPredictor)
+    sensors = layers_by_sensor(whole.layers)
+    if len(sensors) < 2:
+        return fit
+    values, classes, _ = sample_pixels(
+        task.survey, task.labels, whole.layers, per_class=_PIXELS_PER_CLASS, seed=task.seed
+    )
+    kept = within_quotas(task, classes, _PIXELS_PER_CLASS)
+    values, classes = np.tile(values[kept], (3, 1)), np.tile(classes[kept], 3)
+    random = np.random.default_rng(task.seed)
+    count = np.minimum(random.geometric(0.6, (len(values), 1)), len(sensors) - 1)
+    hidden = random.random((len(values), len(sensors))).argsort(1) < count
+    values[hidden @ np.array(sensors)] = np.nan
+    ones = np.ones(len(whole.layers))
+    scaling = Scaling(_MISSING * ones, 0 * ones, ones)
+    leaf = min(3, 1 + len(values) // 3000)
+    forest = RandomForestClassifier(
+        _TREES, min_samples_leaf=leaf, n_jobs=thread_count(), random_state=task.seed % 2**32
+    ).fit(scaling.apply(values), classes)
+    partial = Classifier.of("forest", forest, scaling, len(task.labels.classes))
+    notes = (*fit.notes, "A second forest learned with sensors hidden, to map their gaps.")
+    return Fit(GapPredictor(whole.layers, whole.classifier, partial), notes=notes)
