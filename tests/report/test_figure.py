@@ -72,7 +72,7 @@ def test_a_map_in_degrees_keeps_its_shape_and_its_scale_bar_is_true(tmp_path, wr
     across = pyproj.Geod(ellps="WGS84").inv(10, 60, 10.01, 60)[2]
     assert width / len(column) == pytest.approx(0.5, abs=0.005)
     bar = under[:, :700].sum(axis=1).max()
-    assert bar / width * across == pytest.approx(100, rel=0.02)
+    assert bar / width * across == pytest.approx(200, rel=0.02)
     assert under[:, 700:].any()
 
 

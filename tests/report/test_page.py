@@ -6,9 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 
+import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
+import shapely
 from PIL import Image
 
 import tussock
@@ -62,7 +64,7 @@ def test_the_imagery_gathered_in_chunks_is_the_whole_image_and_close_ups_match_t
 
 def test_the_page_states_the_figures_of_the_tables_and_cites_what_it_names(strip):
     text, metrics = text_of(strip.result.report), strip.result.metrics
-    assert f"trained on {metrics.split.train_regions} labelled regions" in text
+    assert f"training labels were {metrics.split.train_regions} regions" in text
     assert metrics.split.sentence in text and "rgb, by band" in text
     assert f"{strip.names[3]} 7.686 25.0 %" in text  # 640 × 480 pixels of 0.5 m, over 0.9996²
     assert "(Roberts et al., 2017)" in text and "doi:10.1111/ecog.02881" in text
@@ -76,6 +78,36 @@ def test_predict_claims_no_accuracy(strip, tmp_path, write):
     assert "accuracy is unknown" in text and "Overall accuracy" not in text
     assert [picture.size for picture in pictures(result.report, "Imagery")] == [(100, 64)]
     assert result.figure.exists() and (result.folder / "map.qml").exists()
+
+
+def test_assess_shows_zones_and_change(strip, tmp_path, write):
+    earlier = write(tmp_path / "earlier.tif", np.ones((480, 2560), np.uint8))
+    halves = [shapely.box(x, 5_199_760, x + 640, 5_200_000) for x in (500_000, 500_640)]
+    zones = gpd.GeoDataFrame({"name": ["<b>west", "east"]}, geometry=halves, crs=32633)
+    tussock.assess(strip.folder, zones=zones, against=earlier, output=tmp_path / "out")
+    text = text_of(tmp_path / "out" / "report.html")
+    assert "<b>west 15.37 50.0 % 50.0 % 0.0 % 0.0 %" in text
+    assert "75.0 % of the ground that both maps cover has another class" in text
+
+
+def test_a_collection_with_an_empty_scene_and_no_colour_bands(strip, tmp_path, write):
+    for name, image in {
+        "a": 0 * strip.image[:1, :40, :40],
+        "b": strip.image[:1, :, 500:800],
+    }.items():
+        write(tmp_path / f"{name}.tif", image, nodata=0, crs=None, transform=None)
+        labels = (np.indices(image.shape[1:])[1] >= 140).astype(np.uint8) + 1
+        write(tmp_path / f"labels-{name}.tiff", labels, crs=None, transform=None)
+    result = tussock.map(
+        tmp_path / "{id}.tif",
+        labels=tmp_path / "labels-{id}.tiff",
+        output=tmp_path / "out",
+        method="lr",
+        holdout=0,
+    )
+    text = text_of(result.report)
+    assert "opens on the scene b" in text and "(grey: " in text and "accuracy is unknown" in text
+    assert (result.folder / "maps" / "b.qml").exists()
 
 
 def test_the_summary_names_weak_thin_and_untested_classes():

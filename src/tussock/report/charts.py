@@ -70,10 +70,10 @@ def line_chart(
         x_ticks = [(place, names[place]) for place in range(0, len(names), skip)]
 
     def across(x: Array | float) -> Array:
-        return np.interp(x, (x_low, x_high), (_LEFT, _RIGHT)).round(1)
+        return np.asarray(np.interp(x, (x_low, x_high), (_LEFT, _RIGHT))).round(1)
 
     def up(y: Array | float) -> Array:
-        return np.interp(y, (y_low, y_high), (_BOTTOM, _TOP)).round(1)
+        return np.asarray(np.interp(y, (y_low, y_high), (_BOTTOM, _TOP))).round(1)
 
     def line(each: Series) -> Line:
         known = np.isfinite(each.y)

@@ -25,7 +25,7 @@ class Command:
     def of(cls, workflow: Callable[..., object], arguments: Mapping[str, object]) -> "Command":
         """`arguments` are the workflow's `locals()`, before it changes any."""
         positional: list[str] = []
-        options = {}
+        options: dict[str, tuple[str, ...]] = {}
         for name, parameter in inspect.signature(workflow).parameters.items():
             value, default = arguments[name], parameter.default
             at_default = type(value) is type(default) and value == default

@@ -44,4 +44,4 @@ class Compass:
 
 def length_text(metres: float) -> str:
     unit, size = ("km", 1000) if metres >= 1000 else ("m", 1) if metres >= 1 else ("cm", 0.01)
-    return f"{metres / size:.4g} {unit}"
+    return f"{metres / size:,.6g} {unit}"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tussock.attribution.places import Place
 
 _FOR, _AGAINST = np.array([255, 90, 0]), np.array([0, 110, 255])
+_MOST_PLACES = 20
 
 
 def write_explanation_page(
@@ -23,7 +24,7 @@ def write_explanation_page(
 ) -> None:
     places = [
         {"place": place, "entry": classes[place.class_index], **_pictures(place)}
-        for place in found.places
+        for place in found.places[:_MOST_PLACES]
     ]
     write_page("explain.html", path, found=found, classes=classes, places=places, notes=notes)
 

@@ -64,4 +64,5 @@ class MapFacts:
 
     @property
     def is_simulated(self) -> bool:
-        return any(note.startswith("The survey is simulated") for note in self.notes)
+        noted = any(note.startswith("The survey is simulated") for note in self.notes)
+        return noted or "SIMULATED" in self.maps[0].tags

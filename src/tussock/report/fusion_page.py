@@ -10,6 +10,8 @@ from tussock.arrays import Array, Floats
 from tussock.report.pages import write_page
 from tussock.report.pictures import picture_uri
 
+_MOST_DETAILS = 12
+
 
 def write_fusion_page(
     folder: Path,
@@ -29,7 +31,7 @@ def write_fusion_page(
         layers=layers,
         wholes={name: picture_uri(pixels) for name, pixels in pictures.items()},
         details={
-            name: [picture_uri(_pixels(band[None])) for band in image]
+            name: [picture_uri(_pixels(band[None])) for band in image[:_MOST_DETAILS]]
             for name, image in details.items()
         },
         **values,

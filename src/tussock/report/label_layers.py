@@ -51,7 +51,7 @@ def _draw(labels: Labels, scene: int, window: Window, shape: tuple[int, int], ri
     start, stop = (np.searchsorted(cols, ends[run]) for ends in (runs.start, runs.stop))
     drawn = [Runs.of(row, start, stop, labels.class_of[runs.value[run]])]
 
-    # A quadrat would vanish from the picture of a whole mosaic, unless labels are all over it.
+    # A quadrat would vanish in a whole mosaic. Dense labels need neither markers nor a rim.
     regions, reach = labels.regions, max(shape) // _MARKERS_ACROSS // 2
     scale = np.divide(shape, window.shape)
     boxes = (regions.boxes.reshape(-1, 2, 2) - [window.row, window.col]) * scale
@@ -59,8 +59,8 @@ def _draw(labels: Labels, scene: int, window: Window, shape: tuple[int, int], ri
     centres = boxes.mean(axis=1).astype(np.int64)
     small &= ((centres >= 0) & (centres < shape)).all(axis=1)
     if drawn[0].pixels + small.sum() * (2 * reach) ** 2 < 0.15 * shape[0] * shape[1]:
-        drawn.append(_squares(centres[small], reach + 1 + reach // 4, np.full(small.sum(), rim)))
         drawn.append(_squares(centres[small], reach, regions.class_index[small]))
+        drawn.insert(0, Runs.join(drawn).grown(1 + reach // 4).valued(rim))
     whole = Window(0, 0, *shape)
     return Runs.join(each.by_row().clipped(whole) for each in drawn).paint(whole, np.int16)
 

@@ -55,9 +55,11 @@ def write_figure(folder: Path, facts: MapFacts, views: Sequence[View]) -> None:
             _coordinates(figure, view, left, top, wide, down)
         else:
             draw_text(draw, left, top - 16, shortened(view.title, _SMALL, side), _SMALL)
-        _scale_bar(draw, view, left, top + down + 72, wide)
+        _scale_bar(draw, view, left, top + down + 72, side)
         if view.compass.north is not None:
-            _north_arrow(figure, view.compass.north, left + max(wide, side // 2), top + down + 10)
+            _north_arrow(
+                figure, view.compass.north, left + max(wide, side * 2 // 3), top + down + 10
+            )
 
     width = min(widest, _INNER / columns)
     for number, entry in enumerate(entries):
@@ -114,10 +116,11 @@ def _ruler(first: float, last: float, length: int) -> Image.Image:
     return ruler
 
 
-def _scale_bar(draw: ImageDraw.ImageDraw, view: View, left: int, top: int, wide: int) -> None:
-    whole = view.metres or view.grid.width
-    length = round_length(0.3 * whole * max(1, 400 / wide))
-    dots = length / whole * wide
+def _scale_bar(draw: ImageDraw.ImageDraw, view: View, left: int, top: int, side: int) -> None:
+    """`side` is the length of the picture's longer side."""
+    whole = max(np.multiply(view.grid.shape[::-1], view.grid.pixel_metres or 1))
+    length = round_length(0.3 * whole)
+    dots = length / whole * side
     draw.rectangle((left, top, left + dots, top + 14), "white", INK, 2)
     draw.rectangle((left, top, left + dots / 2, top + 14), INK)
     label = length_text(length) if view.metres else f"{length:g} px"

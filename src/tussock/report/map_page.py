@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tussock.models.model import band_names
+from tussock.models.novelty.detector import NOVEL
 from tussock.report import curves
 from tussock.report.charts import Chart
 from tussock.report.facts import MapFacts
@@ -40,6 +41,7 @@ def write_map_pages(folder: Path, facts: MapFacts) -> None:
         colours={entry.id: entry.colour for entry in facts.classes},
         verdict=verdict(facts),
         viewer=viewer,
+        novel=NOVEL,
         class_curves=class_curves.result(),
         sampled=(curves.PIXELS_PER_CLASS, curves.MOST_CLASSES),
         training_curves=curves.training_curves(training.curves) if training else [],

@@ -77,16 +77,18 @@ def _model(facts: MapFacts) -> Iterator[str]:
     training = facts.model.card.training
     how = [f"method {training.method}", *(f"{k}={v}" for k, v in training.settings.items())]
     how += [f"seed {training.seed}", *([counted(training.steps, "step")] if training.steps else [])]
-    yield f"The classifier was {method_in_words(training.method)} ({', '.join(how)})."
+    yield f"The classifier ({', '.join(how)}) was {(words := method_in_words(training.method))}."
+    if "ResNet" in words and "pretrained" not in training.settings:
+        yield "The encoder had been pretrained on ImageNet."
     layers = (layer for group in facts.model.predictor.inputs for layer in group.layers)
     if derived := [layer.name for layer in layers if not isinstance(layer, BandLayer)]:
-        yield f"Its inputs included the derived layers {in_words(derived, 12)}."
+        yield f"The inputs included the derived layers {in_words(derived, 12)}."
     if facts.metrics:
         split = facts.metrics.split
-        regions = counted(split.train_regions, "labelled region")
-        yield f"It was trained on {regions} ({split.train_pixels:,} pixels)."
+        regions = counted(split.train_regions, "region")
+        yield f"The training labels were {regions} ({split.train_pixels:,} pixels)."
     else:
-        yield "It had been trained in an earlier run."
+        yield "The model had been trained in an earlier run."
     options = facts.command.options if facts.command else {}
     if "start_from" in options:
         yield "Training started from an earlier model."
@@ -115,8 +117,7 @@ def _accuracy(facts: MapFacts) -> Iterator[str]:
 
 def _areas(facts: MapFacts) -> Iterator[str]:
     if facts.metrics and facts.metrics.adjusted_areas:
-        yield "Areas were adjusted for the map's errors by the stratified estimator"
-        yield "(Olofsson et al., 2014)."
+        yield "Areas were adjusted for the map's errors from the sample (Olofsson et al., 2014)."
     else:
         what = "Areas are those of the mapped pixels" if facts.hectares else "Shares count pixels"
         yield f"{what}, and are not adjusted for the map's errors."

@@ -37,11 +37,16 @@ def _templates() -> Environment:
         amount=wording.amount,
         thousands="{:,}".format,
         in_words=wording.in_words,
-        file_name=lambda path: PurePath(path).name or path,
+        file_name=_file_name,
         greatest_cells=_greatest_cells,
         sections=_sections,
     )
     return pages
+
+
+def _file_name(path: str) -> str:
+    """With its folder, where it is a pattern such as `{id}.tif`."""
+    return "/".join(PurePath(path).parts[-2 if "{" in path else -1 :]) or path
 
 
 def _sections(body: Markup) -> list[tuple[Markup, Markup]]:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any
 
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -19,7 +19,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#55625b",
-    "axes.prop_cycle": cycler(color=list(islice(free_colours(), 16))),
+    "axes.prop_cycle": f"cycler(color={list(islice(free_colours(), 16))})",
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }

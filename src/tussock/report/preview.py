@@ -31,7 +31,7 @@ def shown_scenes(count: int) -> list[int]:
 
 def picture_shape(grid: Grid, scenes: int = 1) -> tuple[int, int]:
     """In pixels that are square on the ground. All the scenes shown share one allowance."""
-    side = min(_SIDE, 1.25 * _SIDE / math.sqrt(min(scenes, _MOST_SCENES)))
+    side = min(_SIDE, 1.4 * _SIDE / math.sqrt(min(scenes, _MOST_SCENES)))
     across, down = grid.pixel_metres or (1, 1)
     height, width = grid.height * down, grid.width * across
     scale = min(side / max(height, width), 1 / min(across, down))

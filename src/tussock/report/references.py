@@ -36,8 +36,7 @@ _RESNET = "a ResNet encoder (He et al., 2016)"
 _UNET = "U-Net (Ronneberger et al., 2015)"
 # By the words of a method's name.
 _WORDS = {
-    "auto": "Tussock's default method",
-    "compact": f"a small convolutional network with {_RESNET}",
+    **dict.fromkeys(("auto", "compact"), f"a small convolutional network with {_RESNET}"),
     "forest": "a random forest (Breiman, 2001)",
     "svm": "a support vector machine (Cortes and Vapnik, 1995)",
     "knn": "k nearest neighbours (Cover and Hart, 1967)",

@@ -30,7 +30,7 @@ class Stretch:
         if together:
             low[:], high[:] = max(0, low.min()) / 2, high.max()
         high = np.where(high > low, high, low + 1)
-        return cls(low, high, bool(np.mean((middle - low) / (high - low)) < 0.25))
+        return cls(low, high, bool(np.mean((middle - low) / (high - low)) < 0.33))
 
     def apply(self, values: Floats) -> Array:
         """(height, width, 3) bytes. It overwrites `values`."""

@@ -119,7 +119,7 @@ def _advice(facts: MapFacts, weak: list[int]) -> Iterator[str]:
         if other := _confused_with(metrics, weak[0]):
             yield (
                 f"If more labels do not separate {metrics.classes[weak[0]].name} from {other}, "
-                "add a sensor or a season in which they differ, or merge the two."
+                "add a sensor or a season in which they differ."
             )
     if metrics and metrics.split.kind == "random":
         yield "Test in spatial blocks: with a random split, neighbouring labels flatter the score."

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from tussock.arrays import UNLABELLED
 from tussock.labels.classes import free_colours
 from tussock.report.facts import MapFacts
 from tussock.report.label_layers import label_parts
@@ -14,7 +15,7 @@ from tussock.report.preview import sampled
 from tussock.report.stretch import Stretch
 from tussock.report.views import View, close_ups, measured_layers
 
-_MOST_BYTES = 11_000_000
+_MOST_BYTES = 10_000_000
 _RIM = "#101010"
 # Both ramps rise or fall steadily in lightness, so they read in grey and without colour vision.
 _CONFIDENCE = (
@@ -57,9 +58,10 @@ def build_viewer(facts: MapFacts, wholes: Sequence[View]) -> Viewer:
         "labels": classes,
         "split": list(zip(part_colours, parts, strict=False)),
     }
-    views = [*wholes, *(close_ups(facts, wholes[0]) if len(facts.maps) == 1 else ())]
-    # Only a map of noise compresses badly enough to need a second try.
-    for step in (1, 2):
+    views = sorted(wholes, key=lambda view: -np.count_nonzero(view.classes != UNLABELLED))
+    views += close_ups(facts, wholes[0]) if len(facts.maps) == 1 else ()
+    # Only a map of noise compresses badly enough to need another try.
+    for step in (1, 2, 3):
         stretches: dict[int, Stretch] = {}
         shown = [_shown(facts, view, keys, stretches, step) for view in views]
         uris = (uri for each in shown for uri in (each.imagery or "", *each.layers.values()))
@@ -80,7 +82,8 @@ def _shown(
         return Shown(view, None, layers)
     if view.scene in stretches:
         sizes = zip(view.window.shape, view.shape, strict=True)
-        values = preview.read(view.window)[:, *np.ix_(*(sampled(0, *pair) for pair in sizes))]
+        rows, cols = (sampled(0, *pair) for pair in sizes)
+        values = preview.read(view.window).take(rows, 1).take(cols, 2)
     else:
         values = preview.whole()
         stretches[view.scene] = Stretch.of(values, together=preview.kind == "True colour")

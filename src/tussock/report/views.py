@@ -54,7 +54,7 @@ def close_ups(facts: MapFacts, whole: View) -> Iterator[View]:
     if thinning.min() < 1.5:
         return
     size = np.minimum(_CLOSE_UP, whole.grid.shape)
-    corners = np.stack(np.indices(whole.grid.shape // size), axis=-1).reshape(-1, 2) * size
+    corners = np.argwhere(np.ones(np.floor_divide(whole.grid.shape, size))) * size
     mapped = whole.compass.shown(whole.classes) != UNLABELLED
     probes = (((corners + size * part) / thinning).astype(int) for part in np.ndindex(2, 2))
     filled = sum(mapped[*np.minimum(at, np.subtract(whole.shape, 1)).T] for at in probes)

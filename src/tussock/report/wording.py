@@ -20,11 +20,11 @@ def percent(value: float | None) -> str:
     return f"{digits or f'{100 * value:.1f}'}\u202f%"
 
 
-def amount(value: float | None) -> str:
-    """To four significant digits, or whole, and never with an exponent."""
+def amount(value: float | None, like: float | None = None) -> str:
+    """To four significant digits, or to the decimals that `like` gets. Never with an exponent."""
     if value is None or value != value:
         return _MISSING
-    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}" if value else "0"
+    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(like or value))))}f}" if value else "0"
 
 
 def in_words(names: Sequence[str], most: int = 6) -> str:
