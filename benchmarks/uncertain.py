@@ -18,7 +18,6 @@ import tussock
 from benchmarks.measure import report
 
 _HALF, _UNLABELLED = 5, 255
-_PLACES_A_LABEL = 3
 
 Masks = dict[str, np.ndarray]
 Place = tuple[str, int, int]
@@ -37,11 +36,15 @@ def random_places(dense: Masks, seed: int) -> Iterator[Place]:
 
 
 def uncertain_places(maps: Path, count: int, seed: int) -> Iterator[Place]:
-    path = maps.with_name("next.csv")
-    tussock.sample(maps, output=path, uncertain=True, count=_PLACES_A_LABEL * count, seed=seed)
-    with path.open(encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            yield Path(row["image"]).stem, int(float(row["y"])), int(float(row["x"]))
+    """Many places have no dense label, so a longer list follows if the first runs out."""
+    path, seen = maps.with_name("next.csv"), set()
+    for size in (3 * count, 20 * count):
+        tussock.sample(maps, output=path, uncertain=True, count=size, seed=seed, overwrite=True)
+        for row in csv.DictReader(path.read_text("utf-8").splitlines()):
+            place = Path(row["image"]).stem, int(float(row["y"])), int(float(row["x"]))
+            if place not in seen:
+                seen.add(place)
+                yield place
 
 
 def add_quadrats(dunes: Path, places: Iterable[Place], count: int, folder: Path) -> int:

@@ -76,5 +76,6 @@ def test_a_count_is_shared_out_exactly_and_rare_classes_get_theirs(pixels, count
 
 def test_areas_that_one_more_error_would_upset_are_flagged():
     assert not SAMPLE.fragile.any()
-    counts = np.array([[150, 1, 0], [0, 48, 9], [0, 1, 41]])
-    assert StratifiedSample(counts, np.array([0.8, 0.19, 0.01])).fragile.tolist() == [1, 0, 1]
+    # A point of the first stratum weighs 0.0054. The standard errors are 0.0081, 0.0088, 0.0038.
+    counts = np.array([[150, 5, 0], [0, 44, 9], [0, 1, 41]])
+    assert StratifiedSample(counts, np.array([0.8, 0.19, 0.01])).fragile.tolist() == [0, 0, 1]

@@ -12,6 +12,7 @@ from tussock.labels.learned import LearnedLabels
 from tussock.labels.opening import open_labels
 from tussock.labels.splits import plan_split
 from tussock.maps.legend import LEARNED_TAG
+from tussock.simulation.grassland import simulate_grassland
 
 GRID = utm_grid(400, 400, 0.25)
 NAMES = ["<script>", "=1+1", "a&b 羊草"]
@@ -93,3 +94,12 @@ def test_points_spread_over_the_scenes_of_a_collection(tmp_path, write_map):
             write_map(ids, crs=None, transform=Affine.identity(), name=f"{folder}/{name}.tif")
     tussock.sample(tmp_path / "maps/{id}.tif", output=tmp_path / "p.csv", uncertain=True, count=3)
     assert sorted(pd.read_csv(tmp_path / "p.csv").image) == ["a.tif", "b.tif", "c.tif"]
+
+
+def test_points_avoid_the_plots_that_map_held_out(tmp_path):
+    site = simulate_grassland(tmp_path / "simulated", size=384, sensors=("rgb",))
+    tussock.map(site.inputs, labels=site.labels, method="lr", holdout=0.5, output=tmp_path / "out")
+    tussock.sample(tmp_path / "out", uncertain=True, plot_size=0.3, output=tmp_path / "p.gpkg")
+    points, plots = (geopandas.read_file(path) for path in (tmp_path / "p.gpkg", site.labels))
+    assert len(points) == 100
+    assert points.distance(plots.union_all()).min() > 0.1
