@@ -26,8 +26,8 @@ RIM = 16
 _LEAST_KAPPA = 0.6  # with the full map, to map where the imagery itself is absent
 _LEAST_TRUST, _UNMEASURED_TRUST, _MOST_TRUST = 0.05, 0.5, 0.95
 _EVERY_SUBSET_UP_TO = 4  # sensors
-_SIDE, _PIXELS = 128, 3_000_000  # of a tile, and of all the passes together
-_FEWEST_TILES, _MOST_TILES = 4, 32
+_SIDE, _PIXELS = 96, 3_000_000  # of a tile, and of all the passes together
+_FEWEST_TILES, _MOST_TILES = 4, 48
 
 
 class Trial(BaseModel, frozen=True):

@@ -111,13 +111,14 @@ def map(
         )
         model, tally = trained.model, trained.folds
         save_model(model, space.staged / "model.tussock")
-        mapped = map_survey(model, survey, space, request)
-        if tally is None and plan.splits and request.zones:
+        test = plan.splits[0].test if plan.splits and tally is None else None
+        mapped = map_survey(model, survey, space, request, test)
+        if test and request.zones:
             # The split's statement is of all its test labels, and the map lacks those outside.
-            tally = score(model.predictor, plan.splits[0].test)
-        elif tally is None and plan.splits:
-            tally = score_maps(mapped.maps, plan.splits[0].test)
-            trials.add(model.predictor, plan.splits[0].test)
+            tally = score(model.predictor, test)
+        elif test:
+            tally = score_maps(mapped.maps, test)
+            trials.add(model.predictor, test)
         metrics = Metrics.of(tally, site.scored_classes, plan.description)
         sensors = trials.ranking(model.predictor)
         return describe_map(

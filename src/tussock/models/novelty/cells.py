@@ -50,7 +50,8 @@ def _means(plane: Floats, side: int) -> Floats:
     """Of the pixels that have data."""
     if side == 1:
         return plane
-    means = _reduced(np.add, plane, side) / side**2
+    means = _reduced(np.add, plane, side)
+    means /= side**2
     if (broken := np.isnan(means)).any():
         broken &= ~np.isnan(_reduced(np.fmax, plane, side))
         cells = plane.reshape(len(means), side, -1, side).swapaxes(1, 2)

@@ -77,7 +77,7 @@ def _read_sample(
     predictor: Predictor, survey: Survey, labels: Labels, side: int, rough: int | None
 ) -> _Sample:
     """Around pixels drawn equally from each class."""
-    per_class = -(-_WINDOWS // np.count_nonzero(labels.class_pixels))
+    per_class = -(-_WINDOWS // int(np.count_nonzero(labels.class_pixels)))
     windows = dict.fromkeys(
         (scene, Window(row, col, 1, 1).aligned(max(4 * side, 8)).padded(REACH * side))
         for scene, pixels in enumerate(draw_pixels(labels, per_class, np.random.default_rng(0)))
@@ -127,9 +127,11 @@ def _fit_likeness(
     centre, axes = _principal_axes(values, weights, components)
     points, most = (axes @ (values - centre[:, None])).T, gaussians // len(np.unique(classes))
 
+    projection = {"features": features, "centre": centre.tolist(), "axes": axes.tolist()}
+
     def fit(chosen: Mask) -> Likeness:
         forms = _gaussians(points[chosen], classes[chosen], most)
-        return Likeness(features=features, centre=centre, axes=axes.tolist(), forms=forms)
+        return Likeness.model_validate({**projection, "forms": forms})
 
     def judge(likeness: Likeness, cells: Floats) -> Floats:
         return opened(likeness.distances(cells.reshape(len(cells), -1)).reshape(cells.shape[1:]))

@@ -13,9 +13,10 @@ import numpy as np
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable, MapClass, name_key
 from tussock.labels.grounds import survey_ground
+from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
 from tussock.maps.class_map import ClassMap
-from tussock.maps.legend import IMAGE_TAG, LEARNED_TAG, class_raster, write_names
+from tussock.maps.legend import HELD_OUT_TAG, IMAGE_TAG, LEARNED_TAG, class_raster, write_names
 from tussock.models.feeding import chunk_side
 from tussock.models.model import Model, ModelCard, workload
 from tussock.models.novelty.detector import NOVEL
@@ -95,7 +96,10 @@ class Mapped:
     notes: tuple[str, ...]
 
 
-def map_survey(model: Model, survey: Survey, space: Workspace, request: MapRequest) -> Mapped:
+def map_survey(
+    model: Model, survey: Survey, space: Workspace, request: MapRequest, test: Labels | None = None
+) -> Mapped:
+    """The maps record where the `test` labels lie, so that nobody is sent to label them again."""
     predictor, card, classes, zones = model.predictor, model.card, model.card.classes, request.zones
     work = space.work / fingerprint(
         predictor_digest(predictor),
@@ -104,15 +108,17 @@ def map_survey(model: Model, survey: Survey, space: Workspace, request: MapReque
         (request.precision, request.probabilities, zones and zones.fingerprint),
     )
     chosen = settle_precision(predictor, survey, work, request.precision)
-    learned = LearnedLabels.from_text(card.learned_labels)
+    recorded = {LEARNED_TAG: LearnedLabels.from_text(card.learned_labels)}
+    if test:
+        recorded[HELD_OUT_TAG] = LearnedLabels.of(test)
     ids, side = tuple(entry.id for entry in classes), chunk_side(predictor, len(classes))
     asked = {f"{_PROBABILITY}-{entry.id}": entry for entry in request.probabilities}
     indices = {name: classes.index(entry) for name, entry in asked.items()}
     jobs, shared, pictures = [], SharedTiles(), previews(survey, predictor, work / "preview")
     simulated = simulation_tag(survey)
     for number, scene in enumerate(survey.scenes):
-        near = learned.near(scene.grid, scene.identity).to_text()
-        tags = {IMAGE_TAG: scene.identity, LEARNED_TAG: near, **simulated}
+        near = {key: at.near(scene.grid, scene.identity).to_text() for key, at in recorded.items()}
+        tags = {IMAGE_TAG: scene.identity, **near, **simulated}
         outputs = {
             "map": class_raster(raster_path(space.staged, "map", scene), classes, tags),
             **other_outputs(predictor, space.staged, scene),

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -95,7 +95,9 @@ def prepare_site(
     label_paths = _label_paths(labels) or [Path(file.path) for file in survey.label_files]
     behind_drafts = _behind_drafts(found, label_paths, grounds)
     found = behind_drafts.as_drafts_in(found)
-    notes = (*survey_notes(survey), *differences, *found.notes, *_class_changes(known, found))
+    notes: tuple[str, ...] = (*survey_notes(survey), *differences, *found.notes)
+    if start and (new := found.classes[len(known) :]):
+        notes += (f"New classes: {', '.join(entry.name for entry in new)}.",)
     announce(notes)
     _require_two_classes(found, labels)
     named = map(Path, [*paths_in(inputs), *paths_in(label_options.classes)])
@@ -117,17 +119,6 @@ def _open_anew(inputs: Inputs, resolution: float | None, layers: Sequence[str] |
     if usual and any(abs((s.grid.resolution or usual) / usual - 1) > 0.01 for s in survey.scenes):
         return open_survey(inputs, layers=layers, model_resolution=usual)
     return survey
-
-
-def _class_changes(known: ClassTable, found: Labels) -> Iterator[str]:
-    """Against the classes of the model that training starts from."""
-    if known and (new := found.classes[len(known) :]):
-        yield f"New classes: {', '.join(entry.name for entry in new)}."
-    if lacking := [c.name for c, n in zip(known, found.class_pixels, strict=False) if not n]:
-        yield (
-            f"These labels lack {', '.join(lacking)}, which the model may therefore forget. "
-            "Give labels of every class that is there."
-        )
 
 
 def survey_notes(survey: Survey) -> tuple[str, ...]:
