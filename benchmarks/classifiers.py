@@ -6,7 +6,6 @@ Both sides run one fitted estimator on every core. scikit-learn is timed on `pre
 part of the pixels. Tussock is timed on those, and as a whole process from file to map.
 """
 
-import argparse
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,18 +18,20 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 import tussock
-from benchmarks.measure import TUSSOCK, measure, report
-from benchmarks.texture import write_repeated
+from benchmarks.inputs import SEED_SIDE, parser_with_folder, seed_survey, write_repeated
+from benchmarks.measure import SCORES, TUSSOCK, Score, measure, report
 from tussock.models.classifiers.classifier import Classifier
 from tussock.models.storing import load_model, save_model
-from tussock.simulation.grassland import simulate_grassland
+from tussock.simulation.grassland import ALL
 from tussock.survey.opening import open_survey
 from tussock.tiling.threads import in_threads, thread_count
 
-SIDE, TRAINING_PIXELS = 768, 10_000
+TRAINING_PIXELS = 10_000
+SIDES = {"svm": 2560, "forest": 6400}
+TARGETS = {"svm": 10, "forest": 3}
 PEERS = {
-    "svm": (SVC(C=10), 64),
-    "forest": (RandomForestClassifier(100, min_samples_leaf=3, random_state=0), SIDE),
+    "svm": (SVC(C=10), 48),
+    "forest": (RandomForestClassifier(100, min_samples_leaf=3, random_state=0), 576),
 }
 """Each estimator, with the number of rows that it has time for."""
 
@@ -41,7 +42,7 @@ def timed(classify: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> t
     return time.perf_counter() - start, np.concatenate(parts)
 
 
-def compare(name: str, folder: Path, values: np.ndarray, truth: np.ndarray, side: int) -> list:
+def compare(name: str, folder: Path, values: np.ndarray, truth: np.ndarray, image: Path) -> list:
     (estimator, rows), model = PEERS[name], load_model(folder / "template.tussock")
     scaling = model.predictor.classifier.scaling
     chosen = np.random.default_rng(0).choice(truth.size, TRAINING_PIXELS, replace=False)
@@ -60,15 +61,18 @@ def compare(name: str, folder: Path, values: np.ndarray, truth: np.ndarray, side
     ours(values[:, :1])  # compiles, as a user's first run does once
     peer_seconds, expected = timed(theirs, values[:, :rows])
     seconds, found = timed(ours, values[:, :rows])
-    whole = measure(*TUSSOCK, "predict", path, f"image={folder / 'large.tif'}", "-o", folder / name)
+    whole = measure(*TUSSOCK, "predict", path, f"image={image}", "-o", folder / name)
     with rasterio.open(folder / name / "map.tif") as file:
-        mapped = file.read(1, window=((0, rows), (0, SIDE))) - 1
+        mapped = file.read(1, window=((0, rows), (0, SEED_SIDE))) - 1
     results = [
         ("scikit-learn predict", expected.size, peer_seconds, expected),
         ("Tussock, same pixels", expected.size, seconds, found),
-        ("tussock predict, file to map", side**2, whole.seconds, mapped),
+        ("tussock predict, file to map", SIDES[name] ** 2, whole.seconds, mapped),
     ]
     base = expected.size / peer_seconds
+    ratio = SIDES[name] ** 2 / whole.seconds / base
+    job = f"{name} over a raster"
+    SCORES.append(Score(job, ratio, "× scikit-learn", TARGETS[name], whole.peak_gb))
     return [
         (
             name,
@@ -83,32 +87,36 @@ def compare(name: str, folder: Path, values: np.ndarray, truth: np.ndarray, side
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=6400, help=f"at least {SIDE}")
+    parser = parser_with_folder(__doc__)
     parser.add_argument("--only", choices=PEERS)
     options = parser.parse_args()
-    side, peers = options.side, [options.only] if options.only else PEERS
+    seed, folder = seed_survey(options.folder), options.folder / "classifiers"
+    survey = open_survey([seed / f"{sensor}.tif" for sensor in ALL])
+    values = np.nan_to_num(survey.scenes[0].read(survey.scenes[0].grid, survey.layers()).values)
+    with rasterio.open(seed / "truth.tif") as file:
+        truth = file.read(1) - 1
+    names = [f"b{band + 1}" for band in range(len(values))]
+    small = write_repeated(folder / "small.tif", values, truth.shape, names)
+    images = {
+        name: write_repeated(folder / f"{side}.tif", values, (side, side), names)
+        for name, side in SIDES.items()
+        if options.only in (None, name)
+    }
+    if options.prepare:
+        return
     with tempfile.TemporaryDirectory() as name:
-        folder, sensors = Path(name), ("rgb", "ms", "thermal", "chm")
-        simulated = simulate_grassland(folder, size=SIDE, sensors=sensors, ragged=False)
-        survey = open_survey(simulated.inputs)
-        values = survey.scenes[0].read(survey.scenes[0].grid, survey.layers()).values
-        values = np.nan_to_num(values)
-        with rasterio.open(simulated.truth) as file:
-            truth = file.read(1) - 1
-        names = [f"b{band + 1}" for band in range(len(values))]
-        write_repeated(folder / "small.tif", values, SIDE, names)
-        write_repeated(folder / "large.tif", values, side, names)
+        work = Path(name)
         # The quickest method gives the layers, scaling and class table for both models.
         tussock.train(
-            f"image={folder / 'small.tif'}",
-            labels=simulated.truth,
-            output=folder / "template.tussock",
+            f"image={small}",
+            labels=seed / "plots.gpkg",
+            classes=seed / "classes.csv",
+            output=work / "template.tussock",
             method="lr",
             settings={"pixels": 1000},
             holdout=0,
         )
-        rows = [row for peer in peers for row in compare(peer, folder, values, truth, side)]
+        rows = [row for peer in images for row in compare(peer, work, values, truth, images[peer])]
     report(("Model", "Run by", "Mpx", "Mpx/s", "Times", "Pixels that differ"), rows)
 
 

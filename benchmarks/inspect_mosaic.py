@@ -1,16 +1,15 @@
-"""`tussock inspect` on a large RGBA mosaic of noise, in tiles and in one-row strips."""
+"""`tussock --help`, and `inspect` on a large RGBA mosaic of noise, in tiles or one-row strips."""
 
-import argparse
 import math
 import os
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import rasterio
 from affine import Affine
 
-from benchmarks.measure import TUSSOCK, measure, report
+from benchmarks.inputs import parser_with_folder
+from benchmarks.measure import SCORES, TUSSOCK, Score, measure, report
 from tussock.storage.files import whole_file
 
 LAYOUTS = {"tiles": {"tiled": True}, "strips": {"blockysize": 1}}
@@ -42,20 +41,26 @@ def forget(path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_with_folder(__doc__)
     parser.add_argument("--gigabytes", type=float, default=10)
-    parser.add_argument("--folder", type=Path, help="keeps the mosaics for the next run")
+    parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=["tiles"])
     options = parser.parse_args()
     side = math.ceil(math.sqrt(options.gigabytes * 1e9 / 4) / _ROWS) * _ROWS
-    rows = []
-    for layout in LAYOUTS:
-        with tempfile.TemporaryDirectory() as temporary:
-            path = (options.folder or Path(temporary)) / f"{layout}-{side}.tif"
-            if not path.exists():
-                write_mosaic(path, side, layout)
-            forget(path)
-            done = measure(*TUSSOCK, "inspect", path)
-            rows.append([layout, path.stat().st_size / 1e9, done.seconds, done.peak_gb])
+    paths = {layout: options.folder / f"{layout}-{side}.tif" for layout in options.layouts}
+    for layout, path in paths.items():
+        if not path.exists():
+            write_mosaic(path, side, layout)
+    if options.prepare:
+        return
+    done = measure(*TUSSOCK, "--help")
+    rows: list[list[object]] = [["--help", None, done.seconds, done.peak_gb]]
+    SCORES.append(Score("tussock --help", done.seconds, "s", 0.3, done.peak_gb))
+    for layout, path in paths.items():
+        forget(path)
+        done = measure(*TUSSOCK, "inspect", path)
+        rows.append([f"inspect, {layout}", path.stat().st_size / 1e9, done.seconds, done.peak_gb])
+        job = f"inspect, {options.gigabytes:g} GB in {layout}"
+        SCORES.append(Score(job, done.seconds, "s", 3, done.peak_gb))
     report([f"{side} × {side} px", "GB on disk", "Seconds", "Peak GB"], rows)
 
 

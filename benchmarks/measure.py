@@ -17,11 +17,13 @@ from tussock.tiling.threads import thread_count
 PEERS = Path(__file__).parents[1] / ".peers"
 TUSSOCK = (sys.executable, "-m", "tussock")
 
+_FLAGS = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_bf16")
+
 # A child's peak memory starts at its parent's size, so a small process does the waiting.
 _WAITER = """
 import os, sys
 _, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[2], sys.argv[2:]), 0)
-open(sys.argv[1], "w").write(str(usage.ru_maxrss))
+open(sys.argv[1], "w").write(f"{usage.ru_maxrss} {usage.ru_utime + usage.ru_stime}")
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -31,6 +33,27 @@ class Measurement:
     seconds: float
     peak_gb: float
     output: str
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """A row of the speed table."""
+
+    job: str
+    figure: float
+    unit: str
+    """`× PEER`, where more is better, or `s` or `GB`, where less is."""
+    target: float
+    peak_gb: float | None = None
+
+    @property
+    def is_met(self) -> bool:
+        return self.figure >= self.target if "×" in self.unit else self.figure <= self.target
+
+
+SCORES: list[Score] = []
+"""What the benchmarks run in this process have found."""
 
 
 def measure(*command: object) -> Measurement:
@@ -43,7 +66,12 @@ def measure(*command: object) -> Measurement:
         if done.returncode:
             raise RuntimeError(f"{command} failed:\n{done.stderr[-3000:]}")
         unit = 1 if sys.platform == "darwin" else 1024
-        return Measurement(seconds, int(memory.read()) * unit / 1e9, done.stdout)
+        peak, cpu_seconds = map(float, memory.read().split())
+        return Measurement(seconds, peak * unit / 1e9, done.stdout, cpu_seconds)
+
+
+def measure_tussock(cache: Path, *arguments: object) -> Measurement:
+    return measure("env", f"TUSSOCK_CACHE={cache}", *TUSSOCK, *arguments)
 
 
 def peer_python(name: str, *packages: str) -> Path:
@@ -81,5 +109,8 @@ def report(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     details = Path("/proc/cpuinfo")
     lines = details.read_text().splitlines() if details.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    print(f"{names[0] if names else platform.processor()}, {thread_count()} cores")
+    flags = next((line.split() for line in lines if line.startswith("flags")), [])
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    facts = [f"{thread_count()} cores", *(f for f in _FLAGS if f in flags), f"{memory:.0f} GB"]
+    print(names[0] if names else platform.processor(), *facts, sep=", ")
     print_table(header, rows)

@@ -1,7 +1,7 @@
 """Point cloud to canopy height, beside PDAL, on a simulated LAZ file.
 
     micromamba create --prefix .peers/pdal --channel conda-forge pdal
-    python -m benchmarks.point_cloud [--millions 30] [--folder KEEP_DATA_HERE]
+    python -m benchmarks.point_cloud
 
 PDAL runs three ways. `stream` is its fastest: two rasters in one streaming pass, which the user
 must still subtract, with no search for isolated points. `hag_nn` is its own height above ground,
@@ -9,17 +9,16 @@ and `smrf` adds its ground filter. Those two hold the whole cloud in memory, so 
 smaller one of the same density. All are compared by points a second, whole process.
 """
 
-import argparse
 import json
 import math
-import os
 import sys
 import tempfile
 from pathlib import Path
 
 import laspy
 
-from benchmarks.measure import PEERS, Measurement, measure, report
+from benchmarks.inputs import parser_with_folder
+from benchmarks.measure import PEERS, SCORES, Measurement, Score, measure, report
 from tussock.simulation.grassland import simulate_grassland
 
 CELL = 0.2
@@ -48,8 +47,7 @@ def cloud(folder: Path, millions: float, *, classified: bool) -> Path:
 
 
 def run_tussock(path: Path, work: Path) -> Measurement:
-    os.environ["TUSSOCK_CACHE"] = tempfile.mkdtemp(dir=work)
-    return measure(sys.executable, "-c", OURS, path)
+    return measure("env", f"TUSSOCK_CACHE={work}", sys.executable, "-c", OURS, path)
 
 
 def run_pdal(path: Path, work: Path, way: str) -> Measurement:
@@ -83,26 +81,25 @@ def run_pdal(path: Path, work: Path, way: str) -> Measurement:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_with_folder(__doc__)
     parser.add_argument("--millions", type=float, default=30)
-    parser.add_argument("--folder", type=Path, help="keeps the simulated clouds for the next run")
     options = parser.parse_args()
     rows = []
-    with tempfile.TemporaryDirectory() as temporary:
-        work = Path(temporary)
-        folder = options.folder or work
-        for classified, ways in ((True, {"stream": 1, "hag_nn": 0.1}), (False, {"smrf": 0.1})):
-            rates = []
-            for way, share in {"Tussock": 1, **ways}.items():
-                path = cloud(folder, options.millions * share, classified=classified)
+    for classified, ways in ((True, {"stream": 1, "hag_nn": 0.1}), (False, {"smrf": 0.1})):
+        runs = []
+        for way, share in {"Tussock": 1, **ways}.items():
+            path = cloud(options.folder / "clouds", options.millions * share, classified=classified)
+            if options.prepare:
+                continue
+            with tempfile.TemporaryDirectory() as name, laspy.open(path) as reader:
+                work, millions = Path(name), reader.header.point_count / 1e6
                 done = run_pdal(path, work, way) if way in ways else run_tussock(path, work)
-                with laspy.open(path) as reader:
-                    millions = reader.header.point_count / 1e6
-                rates.append(millions / done.seconds)
-                figures = millions, done.seconds, rates[-1], done.peak_gb, rates[0] / rates[-1]
-                name = f"PDAL {way}" if way in ways else way
-                rows.append([path.stem, name, *(f"{figure:.2f}" for figure in figures)])
-                print(*rows[-1], file=sys.stderr)
+            runs.append((millions / done.seconds, done.peak_gb))
+            ratio = runs[0][0] / runs[-1][0]
+            rows.append([path.stem, way, millions, done.seconds, *runs[-1], ratio])
+            if way in ways:
+                job = f"Canopy height, {'' if classified else 'un'}classified points"
+                SCORES.append(Score(job, ratio, f"× PDAL {way}", 3, runs[0][1]))
     report(["Cloud", "Tool", "M points", "Seconds", "M points/s", "Peak GB", "Tussock ×"], rows)
 
 

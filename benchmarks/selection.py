@@ -5,7 +5,6 @@ their libraries are loaded and compiled. GridSearchCV would take hours over the 
 both sides tune the first `--prefixes` prefixes of ts-spa.
 """
 
-import argparse
 import json
 import tempfile
 import time
@@ -21,7 +20,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.measure import TUSSOCK, measure, peer_python, report
+from benchmarks.inputs import parser_with_folder
+from benchmarks.measure import SCORES, TUSSOCK, Score, measure, peer_python, report
 from tussock.arrays import Array
 from tussock.selection.names import CLASSIFIERS
 from tussock.selection.relieff import ReliefF
@@ -59,6 +59,7 @@ def relieff(rows: int, folder: Path) -> None:
     ours = time.perf_counter() - start
     same = int(np.sum(fitted.order_ == np.argsort(weights)[::-1]))
     gap = np.abs(fitted.scores_ - np.array(weights)[fitted.order_]).max()
+    SCORES.append(Score("ReliefF", peer / ours, "× skrebate", 20))
     report(
         ["ReliefF", "skrebate s", "Tussock s", "Ratio", "Same rank", "Largest weight difference"],
         [[f"{rows} × 46", peer, ours, peer / ours, f"{same} of 46", f"{gap:.1e}"]],
@@ -108,6 +109,7 @@ def study(rows: int, prefixes: int) -> None:
         "Equal scores": f"{np.sum(gaps < 1e-9)} of {len(gaps)}",
         "Largest difference": f"{gaps.max():.4f}",
     }
+    SCORES.append(Score(f"Selection study, {facts['Study']}", peer / ours, "× GridSearchCV", 5))
     report(list(facts), [list(facts.values())])
 
 
@@ -121,12 +123,14 @@ def whole(rows: int, repeats: int, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_with_folder(__doc__)
     parser.add_argument("--only", choices=["relieff", "study", "whole"])
     parser.add_argument("--rows", type=int, default=3353)
     parser.add_argument("--prefixes", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=4, help="of the whole study")
     options = parser.parse_args()
+    if options.prepare:  # its tables take no time to make
+        return
     with tempfile.TemporaryDirectory() as folder:
         if options.only in (None, "relieff"):
             relieff(options.rows, Path(folder))

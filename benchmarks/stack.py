@@ -1,13 +1,13 @@
 """Ten layers from four simulated sensors, beside gdalwarp and gdal_calc (Debian's gdal-bin)."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import rasterio
 
-from benchmarks.measure import TUSSOCK, Measurement, measure, report
+from benchmarks.inputs import parser_with_folder
+from benchmarks.measure import SCORES, Measurement, Score, measure, measure_tussock, report
 from tussock.simulation.grassland import simulate_grassland
 
 SENSORS = ("rgb", "ms", "thermal", "chm")
@@ -30,7 +30,7 @@ def run_tussock(folder: Path, work: Path) -> Measurement:
     """Whole, with its check of the offsets between sensors, which the peer does not make."""
     inputs = [folder / f"{sensor}.tif" for sensor in SENSORS]
     options = "--layers", ",".join(LAYERS), "-o", work / "ours.tif"
-    return measure("env", f"TUSSOCK_CACHE={work / 'cache'}", *TUSSOCK, "stack", *inputs, *options)
+    return measure_tussock(work / "cache", "stack", *inputs, *options)
 
 
 def run_gdal(folder: Path, work: Path) -> list[Measurement]:
@@ -62,21 +62,23 @@ def largest_difference(work: Path) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_with_folder(__doc__)
     parser.add_argument("--size", type=int, default=4096, help="side of the RGB image in pixels")
-    parser.add_argument("--folder", type=Path, help="keeps the simulated survey for the next run")
     options = parser.parse_args()
+    folder = options.folder / f"survey-{options.size}"
+    if not (folder / "classes.csv").exists():
+        simulate_grassland(folder, size=options.size, sensors=SENSORS, ragged=False)
+    if options.prepare:
+        return
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
-        folder = (options.folder or work) / f"survey-{options.size}"
-        if not (folder / "classes.csv").exists():
-            simulate_grassland(folder, size=options.size, sensors=SENSORS, ragged=False)
         ours, steps = run_tussock(folder, work), run_gdal(folder, work)
         print(f"Largest difference between the two stacks: {largest_difference(work):.2g}")
     rows = [["tussock stack", ours.seconds, ours.peak_gb, 1.0]]
     for name, part in (("GDAL, same output", steps), ("GDAL, no overviews", steps[:-1])):
         seconds = sum(step.seconds for step in part)
         rows.append([name, seconds, max(step.peak_gb for step in part), seconds / ours.seconds])
+    SCORES.append(Score("Ten-layer stack", rows[1][3], "× GDAL", 2, ours.peak_gb))
     report([f"{options.size} × {options.size} px", "Seconds", "Peak GB", "Tussock ×"], rows)
 
 

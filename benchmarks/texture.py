@@ -7,47 +7,32 @@ the first pixel of each pair and Tussock's holds both: at an offset of (4, 4), a
 counts exactly the pairs of a 25 px window here.
 """
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import rasterio
 
-from benchmarks.measure import TUSSOCK, measure, report
+from benchmarks.inputs import mosaic, parser_with_folder, write_repeated
+from benchmarks.measure import SCORES, TUSSOCK, Score, measure, report
 from tussock.layers.layer import STATISTICS
 from tussock.layers.texture import sliding_texture
-from tussock.simulation.grassland import simulate_grassland
 
 ORFEO_BANDS = {"entr": 2, "cont": 5, "cshade": 6}
 
 
-def write_repeated(path: Path, values: np.ndarray, side: int, names: list[str]) -> None:
-    """A georeferenced image of `side` pixels, covered with copies of `values`."""
-    count, height, width = values.shape
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.05, 0, 5e5, 0, -0.05, 5.2e6)}
-    layout = {"dtype": values.dtype, "tiled": True}
-    with rasterio.open(path, "w", "GTiff", side, side, count, **place, **layout) as file:
-        file.descriptions = names
-        strip = np.tile(values, (1, 1, -(-side // width)))[:, :, :side]
-        for row in range(0, side, height):
-            rows = min(height, side - row)
-            file.write(strip[:, :rows], window=((row, row + rows), (0, side)))
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_with_folder(__doc__)
     parser.add_argument("--side", type=int, default=4096)
     parser.add_argument("--peer-side", type=int, default=400)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        simulate_grassland(folder, size=512, sensors=("rgb",), ragged=False)
-        with rasterio.open(folder / "rgb.tif") as file:
-            colour = file.read()
-        large, small = folder / "large.tif", folder / "small.tif"
-        write_repeated(large, colour, given.side, ["red", "green", "blue"])
-        write_repeated(small, colour[1:2], given.peer_side, ["green"])
+    large = mosaic(given.folder, (given.side, given.side))
+    if given.prepare:
+        return
+    with tempfile.TemporaryDirectory() as name, rasterio.open(large) as whole:
+        folder, part = Path(name), (given.peer_side, given.peer_side)
+        green = whole.read([2], window=((0, part[0]), (0, part[1])))
+        small = write_repeated(folder / "small.tif", green, part, ["green"])
 
         settings = {"xrad": 10, "yrad": 10, "xoff": 4, "yoff": 4, "min": 0, "max": 255, "nbbin": 32}
         flags = [part for key, value in settings.items() for part in (f"-parameters.{key}", value)]
@@ -62,6 +47,7 @@ def main() -> None:
         own = measure(*TUSSOCK, "stack", large, "--layers", layers, "-o", folder / "texture.tif")
 
     peer_rate, rate = given.peer_side**2 / peer.seconds, 4 * given.side**2 / own.seconds
+    SCORES.append(Score("Sliding GLCM", rate / peer_rate, "× Orfeo ToolBox", 100, own.peak_gb))
     report(
         ("Program", "Mpx", "Seconds", "Mpx/s a direction", "Times"),
         [

@@ -1,7 +1,7 @@
 """One immutable grid value, and its windows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -168,7 +168,7 @@ class Grid:
         across, down = (float(np.linalg.norm(step)) for step in steps)
         if not self.crs.is_geographic:
             a, b, _, d, e, _ = self.transform[:6]
-            unit = _described(self.crs).axis_info[0].unit_conversion_factor
+            unit = _described(self.crs.wkt).axis_info[0].unit_conversion_factor
             nominal = math.hypot(a, d) * unit, math.hypot(b, e) * unit
             if max(abs(across / nominal[0] - 1), abs(down / nominal[1] - 1)) < _NOMINAL_SCALE:
                 return nominal
@@ -186,22 +186,34 @@ class Grid:
     def _ground_steps(self, cols: Array, rows: Array) -> tuple[Array, Array]:
         """Vectors in metres of one step along a row and one down a column."""
         reach = 4  # pixels; a shorter difference drowns in rounding at centimetre resolutions
-        across = self._in_space(cols + reach, rows) - self._in_space(cols - reach, rows)
-        down = self._in_space(cols, rows + reach) - self._in_space(cols, rows - reach)
-        return across / (2 * reach), down / (2 * reach)
+        cols, rows = np.broadcast_arrays(cols, rows)
+        right, left, below, above = _in_space(self.crs.wkt if self.crs else "")(
+            *self.to_map(
+                np.stack([cols + reach, cols - reach, cols, cols]),
+                np.stack([rows, rows, rows + reach, rows - reach]),
+            )
+        )
+        return (right - left) / (2 * reach), (below - above) / (2 * reach)
 
-    def _in_space(self, cols: Array, rows: Array) -> Array:
-        """Earth-centred metres, which have no trouble at the poles or the antimeridian."""
-        xs, ys = self.to_map(cols, rows)
-        crs = _described(self.crs)
-        if crs.geodetic_crs is None or crs.ellipsoid is None:  # a local site grid is flat
-            return np.stack([xs, ys, 0 * xs], axis=-1) * crs.axis_info[0].unit_conversion_factor
-        radians = crs.geodetic_crs.axis_info[0].unit_conversion_factor
-        lon, lat = np.array(transformer(crs, crs.geodetic_crs).transform(xs, ys)) * radians
-        major, minor = crs.ellipsoid.semi_major_metre, crs.ellipsoid.semi_minor_metre
+
+@lru_cache(maxsize=64)
+def _in_space(wkt: str) -> Callable[[Array, Array], Array]:
+    """To Earth-centred metres, which have no trouble at the poles or the antimeridian."""
+    crs = _described(wkt)
+    if crs.geodetic_crs is None or crs.ellipsoid is None:  # a local site grid is flat
+        unit = crs.axis_info[0].unit_conversion_factor
+        return lambda xs, ys: np.stack([xs, ys, 0 * xs], axis=-1) * unit
+    radians = crs.geodetic_crs.axis_info[0].unit_conversion_factor
+    major, minor = crs.ellipsoid.semi_major_metre, crs.ellipsoid.semi_minor_metre
+    to_angles = transformer(crs, crs.geodetic_crs).transform
+
+    def convert(xs: Array, ys: Array) -> Array:
+        lon, lat = np.array(to_angles(xs, ys)) * radians
         normal = major**2 / np.hypot(major * np.cos(lat), minor * np.sin(lat))
         ring, height = normal * np.cos(lat), normal * (minor / major) ** 2 * np.sin(lat)
         return np.stack([ring * np.cos(lon), ring * np.sin(lon), height], axis=-1)
+
+    return convert
 
 
 @lru_cache(maxsize=64)
@@ -211,8 +223,8 @@ def transformer(source: CRS | pyproj.CRS, target: CRS | pyproj.CRS) -> pyproj.Tr
 
 
 @lru_cache(maxsize=64)
-def _described(crs: CRS) -> pyproj.CRS:
-    return pyproj.CRS.from_user_input(crs)
+def _described(wkt: str) -> pyproj.CRS:
+    return pyproj.CRS.from_wkt(wkt)
 
 
 def _apply(transform: Affine, first: Array, second: Array) -> tuple[Array, Array]:

@@ -4,7 +4,6 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import product
 from pathlib import Path
 
 from tussock.errors import InputError
@@ -67,8 +66,9 @@ def check_destination(path: Path, *, overwrite: bool, sources: Iterable[FilePath
 
 def check_spared(sources: Iterable[FilePath], replaced: Iterable[Path]) -> None:
     """No option lets a run replace a file that it reads."""
-    for path, source in product([path.resolve() for path in replaced], sources):
-        if Path(source).resolve().is_relative_to(path):
+    paths = {path.resolve() for path in replaced}
+    for source in sources if paths else ():
+        if (real := Path(source).resolve()) in paths or not paths.isdisjoint(real.parents):
             raise InputError(f"{source} would be replaced by this run's result. Choose another -o.")
 
 

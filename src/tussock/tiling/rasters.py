@@ -77,6 +77,7 @@ def assemble(grid: Grid, chunks: Mapping[Window, Path], output: RasterOutput) ->
                     level=1,
                     predictor="YES" if output.is_float else "NO",
                     overview_resampling="NEAREST",
+                    blocksize=_TILE if max(grid.shape) > 256 else 256,
                     bigtiff="IF_SAFER",
                     num_threads="ALL_CPUS" if len(chunks) > 1 else 1,
                 )

@@ -24,7 +24,7 @@ from tussock.workflows.fusion.training import train_fusers
 from tussock.workflows.fusion.writing import write_fused
 from tussock.workflows.result import Result
 from tussock.workflows.steps.options import FitOptions
-from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in
+from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in, survey_notes
 
 PRODUCTS = ("fused.tif", "fused", "fused-others", "quality.csv", "pictures", "report.html")
 
@@ -81,7 +81,7 @@ def fuse(
         found = reading.open(labels, survey_ground(survey), files=survey.label_files)
     elif "soil" in options.settings:
         raise InputError("--set soil names a class, so it needs --labels. Give them too.")
-    announce([*survey.notes, *found.notes])
+    announce(input_notes := (*survey_notes(survey), *found.notes))
     task = Task(survey, found, options.layers, Budget(steps=steps), seed, options.settings)
     with result_folder(folder, PRODUCTS, overwrite=overwrite) as space:
         networks = FUSIONS if asked == "all" else (asked,)
@@ -96,7 +96,7 @@ def fuse(
         header = [field.name for field in fields(QualityRow)]
         write_csv(space.staged / "quality.csv", header, map(astuple, rows))
         names = tuple(layer.name for layer in trained[best].fuser.network.inputs[0].layers)
-        notes = (*survey.notes, *found.notes, *own_notes)
+        notes = (*input_notes, *own_notes)
         pictures = read_pictures(scenes[best][0], {name: own[0] for name, own in files.items()})
         write_fusion_page(space.staged, *pictures, names, network=best, rows=rows, notes=notes)
     return FuseResult(

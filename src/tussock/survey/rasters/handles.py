@@ -1,5 +1,6 @@
 """Open files, lent to one thread at a time and kept few."""
 
+import atexit
 import os
 import threading
 from collections.abc import Iterator
@@ -58,6 +59,13 @@ _idle: list[tuple[RasterFile, DatasetReader]] = []
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child would share its parent's position in each file
     os.register_at_fork(after_in_child=_idle.clear)
+
+
+@atexit.register
+def _close_idle() -> None:
+    """rasterio prints an error for each file that is still open while Python shuts down."""
+    while _idle:
+        _idle.pop()[1].close()
 
 
 @contextmanager
