@@ -21,11 +21,12 @@ from tussock.learning.catalogue import FAMILIES
 from tussock.maps.areas import ClassArea
 from tussock.maps.class_map import ClassMap
 from tussock.maps.metrics import Metrics
+from tussock.models.network.predictor import NetworkPredictor
 from tussock.report.curves import _axes
 from tussock.report.facts import MapFacts
 from tussock.report.map_page import write_map_pages
 from tussock.report.preview import picture_shape
-from tussock.report.references import REFERENCES, method_in_words
+from tussock.report.references import REFERENCES, method_in_words, model_in_words
 from tussock.report.verdict import verdict
 from tussock.survey.survey import Band
 
@@ -122,10 +123,24 @@ def test_the_summary_names_weak_thin_and_untested_classes():
 
 
 def test_every_method_has_words_and_every_citation_a_reference():
-    for name in (name for family in FAMILIES for name in family.names):
+    for name in (name for family in FAMILIES for name in family.names if name != "auto"):
         words = method_in_words(name)
         assert not words.startswith("a model")
         assert set(re.findall(r"\(([^()]+, \d{4})\)", words)) <= REFERENCES.keys()
+
+
+def test_auto_is_described_by_what_it_chose():
+    def words(predictor, *notes):
+        card = SimpleNamespace(training=SimpleNamespace(method="auto", notes=notes))
+        return model_in_words(SimpleNamespace(card=card, predictor=predictor))
+
+    def network(**options):
+        return NetworkPredictor(SimpleNamespace(network=SimpleNamespace(options=options)), {})
+
+    assert words(SimpleNamespace(kind="pixels-with-gaps")) == "a random forest (Breiman, 2001)"
+    assert words(network(linear=False, side=None)) == method_in_words("compact")
+    assert words(network(linear=True, side=None)).endswith("logistic regression on the layers")
+    assert "Oquab et al., 2024" in words(network(linear=True, side=224))
 
 
 def test_curves_run_by_wavelength_or_season_and_numbered_bands_are_not_months():

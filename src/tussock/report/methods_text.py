@@ -11,7 +11,7 @@ from tussock.labels.labels import counted
 from tussock.layers.layer import BandLayer
 from tussock.report.compass import length_text
 from tussock.report.facts import MapFacts
-from tussock.report.references import REFERENCES, method_in_words
+from tussock.report.references import REFERENCES, model_in_words
 from tussock.report.verdict import accuracy_interval
 from tussock.report.wording import amount, crs_name, in_words, percent, score
 
@@ -77,9 +77,9 @@ def _model(facts: MapFacts) -> Iterator[str]:
     training = facts.model.card.training
     how = [f"method {training.method}", *(f"{k}={v}" for k, v in training.settings.items())]
     how += [f"seed {training.seed}", *([counted(training.steps, "step")] if training.steps else [])]
-    yield f"The classifier ({', '.join(how)}) was {(words := method_in_words(training.method))}."
+    yield f"The classifier ({', '.join(how)}) was {(words := model_in_words(facts.model))}."
     if "ResNet" in words and "pretrained" not in training.settings:
-        yield "The encoder had been pretrained on ImageNet."
+        yield "The ResNet had been pretrained on ImageNet."
     layers = (layer for group in facts.model.predictor.inputs for layer in group.layers)
     if derived := [layer.name for layer in layers if not isinstance(layer, BandLayer)]:
         yield f"The inputs included the derived layers {in_words(derived, 12)}."

@@ -1,6 +1,7 @@
 """What each method is called in a paper, and the works to cite for it."""
 
 from tussock.learning.catalogue import DUAL_BRANCH, FUSIONS, REGION_METHODS, SEGMENTERS, WETLAND
+from tussock.models.model import Model
 
 # A text that holds a key cites that work.
 REFERENCES = {
@@ -19,6 +20,8 @@ REFERENCES = {
     "Olofsson et al., 2014": "Olofsson, P., Foody, G. M., Herold, M., Stehman, S. V., Woodcock, "
     "C. E. and Wulder, M. A. (2014). Good practices for estimating area and assessing accuracy of "
     "land change. Remote Sensing of Environment 148, 42–57. doi:10.1016/j.rse.2014.02.015",
+    "Oquab et al., 2024": "Oquab, M. et al. (2024). DINOv2: learning robust visual features "
+    "without supervision. Transactions on Machine Learning Research. arXiv:2304.07193",
     "Roberts et al., 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data "
     "with temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929. "
     "doi:10.1111/ecog.02881",
@@ -36,7 +39,7 @@ _RESNET = "a ResNet encoder (He et al., 2016)"
 _UNET = "U-Net (Ronneberger et al., 2015)"
 # By the words of a method's name.
 _WORDS = {
-    **dict.fromkeys(("auto", "compact"), f"a small convolutional network with {_RESNET}"),
+    "compact": f"a small convolutional network with {_RESNET}",
     "forest": "a random forest (Breiman, 2001)",
     "svm": "a support vector machine (Cortes and Vapnik, 1995)",
     "knn": "k nearest neighbours (Cover and Hart, 1967)",
@@ -68,6 +71,26 @@ _PAPERS = {
         "mfsp",
     ),
 }
+
+
+def model_in_words(model: Model) -> str:
+    """`auto` is described by what it chose."""
+    training = model.card.training
+    if training.method != "auto":
+        return method_in_words(training.method)
+    if model.predictor.kind.startswith("pixels"):
+        return _WORDS["forest"]
+    from tussock.models.network.predictor import NetworkPredictor
+
+    network = model.predictor
+    options = network.settings.network.options if isinstance(network, NetworkPredictor) else {}
+    words, dinov2 = _WORDS["compact"], "DINOv2 features (Oquab et al., 2024)"
+    if any("labels more ground" in note for note in training.notes):
+        words += f", which also learned from ground labelled by a classifier of {dinov2}"
+    if options.get("linear"):
+        read = f"the layers and {dinov2}" if options.get("side") else "the layers"
+        words += f", combined with a logistic regression on {read}"
+    return words
 
 
 def method_in_words(method: str) -> str:

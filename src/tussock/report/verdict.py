@@ -107,7 +107,8 @@ def _advice(facts: MapFacts, weak: list[int]) -> Iterator[str]:
         yield "Label some of the ground that the novelty layer marks, and train again."
     if metrics and weak:
         names = in_words([metrics.classes[index].name for index in weak], 3)
-        if facts.model and facts.model.card.training.method in ("forest", *CLASSIFIERS):
+        by_pixel = facts.model and facts.model.card.training.method in ("forest", *CLASSIFIERS)
+        if by_pixel and (facts.maps[0].grid.resolution or 0) < 1:
             yield "Try `--method auto`: it also sees texture, where this method sees single pixels."
         if facts.plan:
             yield (
