@@ -168,9 +168,11 @@ def test_a_new_process_may_start_a_network_in_several_threads_at_once(site):
 import pathlib, sys, numpy
 from concurrent.futures import ThreadPoolExecutor
 from tussock.models.storing import load_model
-run = load_model(pathlib.Path(sys.argv[1])).predictor.runner("float32")
+predictor = load_model(pathlib.Path(sys.argv[1])).predictor
+run = predictor.runner("float32")
 sys.setswitchinterval(1e-6)
-tiles = [{"layers": numpy.zeros((10, 32, 32), "float32")}] * 8
+shapes = {g.name: (len(g.layers), 32 // g.ratio, 32 // g.ratio) for g in predictor.inputs}
+tiles = [{name: numpy.zeros(shape, "float32") for name, shape in shapes.items()}] * 8
 print(len(list(ThreadPoolExecutor(8).map(run, tiles))), end="")
 """
     command = [sys.executable, "-c", script, site.folder / "model.tussock"]

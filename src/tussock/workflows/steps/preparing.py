@@ -9,9 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeGuard
 
-import rasterio
-from rasterio.errors import RasterioIOError
-
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable
 from tussock.labels.grounds import Ground, survey_ground
@@ -24,6 +21,7 @@ from tussock.models.model import Model
 from tussock.models.withholding import withhold
 from tussock.storage.files import FilePath
 from tussock.survey.opening import Inputs, open_survey
+from tussock.survey.rasters.handles import RasterFile, borrowed
 from tussock.survey.settings import LabelFile, read_label_files
 from tussock.survey.survey import Survey
 from tussock.workflows.steps.adapting import plan_after
@@ -129,7 +127,7 @@ def survey_notes(survey: Survey) -> tuple[str, ...]:
 
 def simulation_tag(survey: Survey) -> dict[str, str]:
     """Empty for real imagery."""
-    with suppress(RasterioIOError), rasterio.open(survey.scenes[0].reference[0]) as image:
+    with suppress(InputError), borrowed(RasterFile.at(survey.scenes[0].reference[0])) as image:
         if statement := image.tags().get("SIMULATED"):
             return {"SIMULATED": statement}
     return {}
