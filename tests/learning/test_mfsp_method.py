@@ -64,7 +64,7 @@ def test_the_fused_image_and_weights_lie_beside_the_map_and_never_go_stale(files
     np.testing.assert_allclose(weights[:, 4:].sum(0), 1, atol=1e-4)
 
     tussock.map(inputs, output=out, method="lr", overwrite=True, **common)
-    assert {path.name for path in out.glob("*.tif")} == {"map.tif", "confidence.tif"}
+    assert {path.name for path in out.glob("*.tif")} == {"map.tif", "confidence.tif", "novelty.tif"}
 
 
 def test_one_sensor_is_refused(files, tmp_path):

@@ -13,6 +13,7 @@ from tussock.networks.mfsp import loss
 from tussock.networks.mfsp.backbone import Backbone, colour_mixing
 from tussock.networks.mfsp.blocks import centres
 from tussock.networks.mfsp.fusion import jensen_shannon
+from tussock.networks.mfsp.levels import Levels
 from tussock.networks.mfsp.network import FUSED, WEIGHTS, Mfsp, occluded
 from tussock.networks.mfsp.pixel_decoder import DeformableAttention
 from tussock.networks.mfsp.query_decoder import Attention, boundaries_of, outside
@@ -276,3 +277,20 @@ def test_occlusion_hides_one_rectangle_of_one_sensor_in_half_the_patches():
     for axis in (1, 2):
         lengths = hidden[sensors].any(axis).sum(1)
         assert (lengths.min(), lengths.max()) == (16, 32)
+
+
+def test_levels_carry_a_flat_bands_value_past_a_backbone_that_ignores_it():
+    levels, features = Levels(1, [8] * 4), [torch.ones(2, 8, 16 >> n, 16 >> n) for n in range(4)]
+    image = torch.tensor([-1.0, 1.0]).reshape(2, 1, 1, 1).expand(2, 1, 64, 64)
+    for scale, (dark, bright) in enumerate(levels(image, features)):
+        assert dark.shape == features[scale].shape[1:]
+        assert (dark - bright).abs().mean() > 1
+
+
+def test_an_eager_network_slows_its_attention_and_a_frozen_backbone_gets_no_gradient():
+    network = narrow(eager=True, frozen=True).train()
+    slow = sum(parameter.numel() for parameter in network.encoder_parameters())
+    assert slow == count(network.pixels.layers) + count(network.queries.layers)
+    network(*images())[LOGITS][:, 0].mean().backward()
+    assert all(parameter.grad is None for parameter in network.backbone.parameters())
+    assert all(parameter.grad.any() for parameter in network.levels.parameters())

@@ -50,15 +50,15 @@ class Backbone(nn.Module):
         state, found = self.stem(torch.cat(list(images))), []
         for stage in self.shared:
             state = stage(state)
-            found.append(_standardised(state).chunk(self._sensors))
+            found.append(standardised(state).chunk(self._sensors))
         states = state.chunk(self._sensors)
         for copies in self.separate:
             states = [copy(own) for copy, own in zip(copies.children(), states, strict=True)]
-            found.append(tuple(map(_standardised, states)))
+            found.append(tuple(map(standardised, states)))
         return list(found)
 
 
-def _standardised(features: Tensor) -> Tensor:
+def standardised(features: Tensor) -> Tensor:
     """Otherwise a sensor could make up for a small weight with large features."""
     by_place = features.permute(0, 2, 3, 1)
     return functional.layer_norm(by_place, [int(by_place.shape[3])]).permute(0, 3, 1, 2)

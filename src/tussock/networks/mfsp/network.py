@@ -12,6 +12,7 @@ from tussock.networks.blocks import resized
 from tussock.networks.mfsp.backbone import Backbone, Colours
 from tussock.networks.mfsp.blocks import sides
 from tussock.networks.mfsp.fusion import DynamicFusion, Feedback
+from tussock.networks.mfsp.levels import Levels
 from tussock.networks.mfsp.pixel_decoder import PixelDecoder
 from tussock.networks.mfsp.query_decoder import QueryDecoder, boundaries_of
 from tussock.networks.mfsp.sizes import SIZES
@@ -46,7 +47,12 @@ class Reconstruction(nn.Module):
 
 
 class Mfsp(Network):
-    """Each group of inputs is one sensor, on the working grid. It takes any sides."""
+    """Each group of inputs is one sensor, on the working grid. It takes any sides.
+
+    An `eager` network is for runs of a few hundred steps. Its features get their bands' `Levels`,
+    and its attention layers learn at the encoder's rate: at the others', every query soon becomes
+    the same, and the map is then one class for each tile.
+    """
 
     explained_layer = "last_mask_features"
 
@@ -59,6 +65,8 @@ class Mfsp(Network):
         size: str = "standard",
         shared_stages: int = 2,
         feedback: bool = True,
+        eager: bool = False,
+        frozen: bool = False,
     ) -> None:
         super().__init__()
         sizes, narrow, self.feedback = SIZES[size], size == "narrow", feedback
@@ -71,6 +79,12 @@ class Mfsp(Network):
         self.reconstruction = Reconstruction(channels, sizes.width)
         self.project = nn.Conv2d(channels[0], sizes.width // 2, 1)
         self.class_embeddings = nn.Parameter(torch.randn(classes, sizes.width // 2, 1, 1))
+        self.levels = nn.ModuleList(Levels(count, channels) for count in bands if eager)
+        self._slow: list[nn.Module] = [self.pixels.layers, self.queries.layers] if eager else []
+        if pretrained:
+            self._slow.append(self.backbone)
+        if frozen:
+            nn.ModuleList([self.colours, self.backbone]).requires_grad_(False)
 
     def forward(self, *inputs: Tensor) -> Outputs:
         height, width = sides(inputs[0])
@@ -78,6 +92,9 @@ class Mfsp(Network):
         images = occluded(inputs) if self.training else inputs
         padded = [functional.pad(x, (0, -width % 32, 0, -height % 32)) for x in images]
         features = self.backbone([mix(x) for mix, x in zip(self.colours, padded, strict=True)])
+        if self.levels:
+            sensors = zip(self.levels, padded, zip(*features, strict=True), strict=True)
+            features = list(zip(*(add(x, own) for add, x, own in sensors), strict=True))
         scene, complementarity = self.fusion.context(features[-1])
         first, _, last = self.passes(features, (scene, complementarity))
         weights = torch.stack([resized(x, last.weights[0]) for x in last.weights]).mean(0)
@@ -120,7 +137,7 @@ class Mfsp(Network):
         return done
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
-        return self.backbone.parameters()
+        return nn.ModuleList(self._slow).parameters()
 
 
 def normalised(scores: Tensor) -> Tensor:

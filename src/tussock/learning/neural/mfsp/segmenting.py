@@ -35,7 +35,10 @@ _HELD = Fraction(1, 100)
 class MfspSettings(PretrainedSettings, frozen=True):
     heads: Literal["standard", "light"] | None = None
     """The size of all behind the backbone. The default is `light` in the short recipe."""
-    shared_stages: int = pydantic.Field(2, ge=0, le=4)
+    frozen: bool | None = None
+    """Whether the backbone stays as it starts. A pretrained one does, in the short recipe."""
+    shared_stages: int | None = pydantic.Field(None, ge=0, le=4)
+    """The default is 2, or all 4 of a frozen backbone, whose copies would stay equal."""
     feedback: bool = True
     temperature: float = pydantic.Field(BETA, ge=0.001, le=100)
     redundancy: float = pydantic.Field(BETA, ge=0, le=100)
@@ -110,24 +113,28 @@ class MfspMethod:
             recipe = replace(
                 short_recipe(task, groups, loss),
                 rate=5e-3 if settings.narrow else 1e-3,  # narrow layers bear a higher rate
-                encoder_rate=0.1 if settings.pretrained else 1,
+                encoder_rate=0.1,
                 gradient_clip=1,
                 augmentations=(Reorient(), brighten),
             )
         heads = settings.heads or ("light" if short else "standard")
+        frozen = short and settings.pretrained if settings.frozen is None else settings.frozen
+        shared = (4 if frozen else 2) if settings.shared_stages is None else settings.shared_stages
         return Design(
             architecture="mfsp",
             options={
                 "size": "narrow" if settings.narrow else heads,
-                "shared_stages": settings.shared_stages,
+                "shared_stages": shared,
                 "feedback": settings.feedback,
+                "eager": short,
+                "frozen": frozen,
             },
             groups=groups,
             outputs={FUSED: ("red", "green", "blue"), WEIGHTS: tuple(g.name for g in groups)},
             pretrained=settings.pretrained,
             patch=side,
             tiling=Tiling(align=8, tile=side, overlap=max(16, side // 8)),
-            balance=0.7 if short else 0,
+            balance=0.5 if short else 0,
             validation=0 if short else 0.2,
             recipe=recipe,
         )
