@@ -19,7 +19,7 @@ from pathlib import Path
 import torch
 
 import tussock
-from benchmarks.measure import TUSSOCK, measure, report
+from benchmarks.measure import SCORES, TUSSOCK, Score, measure, report
 from tussock.learning.catalogue import WETLAND
 from tussock.models.blending import fixed_tiles
 from tussock.models.model import band_names, workload
@@ -77,6 +77,7 @@ def timed(path: Path, inputs: Sequence[str], precision: str, folder: Path) -> tu
     ours = measure(*TUSSOCK, "predict", path, *inputs, *options)
     method, chosen = model.card.training.method, json.loads(ours.output)["precision"]
     leads = single / ours.seconds, batched / ours.seconds
+    SCORES.append(Score(f"File to map, {method}", leads[0], "× eager PyTorch", 2, ours.peak_gb))
     return method, count, chosen, converting, ours.seconds, ours.peak_gb, single, *leads
 
 

@@ -18,7 +18,15 @@ import segmentation_models_pytorch as smp
 import torch
 
 import tussock
-from benchmarks.measure import TUSSOCK, geoai_python, geoai_seconds, measure, report
+from benchmarks.measure import (
+    SCORES,
+    Score,
+    geoai_python,
+    geoai_seconds,
+    measure,
+    measure_tussock,
+    report,
+)
 from tussock.grid import Window
 from tussock.learning.neural.grassland.segmenting import LOSSES
 from tussock.models.storing import load_model
@@ -76,7 +84,7 @@ def mapping(folder: Path) -> None:
     cache, tiling = folder / "cache", load_model(folder / "model.tussock").predictor.tiling
     state = "converted before" if cache.exists() else "first run"
     files = folder / "model.tussock", folder / "whole.tif", "-o", folder / "map", "--overwrite"
-    ours = measure("env", f"TUSSOCK_CACHE={cache}", *TUSSOCK, "predict", *files, "--json")
+    ours = measure_tussock(cache, "predict", *files, "--json")
     precision = json.loads(ours.output)["precision"]
     rows = [(f"Tussock, {precision}, {state}", ours.seconds)]
     paths = folder / "model.onnx", folder / "part.tif", folder / "peer.tif"
@@ -88,6 +96,11 @@ def mapping(folder: Path) -> None:
     }
     for name, (start_up, busy) in peers.items():
         rows.append((name, start_up + busy * pixels["whole"] / pixels["part"]))
+    job = f"File to map, UNet++, {precision}"
+    for (_, seconds), peer, target in zip(
+        rows[1:], ("ONNX Runtime", "geoai"), (2, 10), strict=True
+    ):
+        SCORES.append(Score(job, seconds / ours.seconds, f"× {peer}", target, ours.peak_gb))
     report(
         (f"{pixels['whole'] / 1e6:.1f} Mpx, file to map", "Seconds", "Mpx/s", "Tussock's lead"),
         [(name, s, pixels["whole"] / s / 1e6, s / ours.seconds) for name, s in rows],
@@ -112,6 +125,7 @@ def training(side: int, steps: int) -> None:
     optimiser = Optimiser(spec.build(pretrained=False), recipe, "cpu")
     batch = Batch((images.contiguous(memory_format=torch.channels_last),), labels, labels >= 0)
     ours, theirs = _median(lambda: optimiser.step(batch, 1e-4), steps), _median(eager, steps)
+    SCORES.append(Score("Training step, UNet++", theirs / ours, "× eager PyTorch", 3))
     report(
         (f"Training step, {side} px tiles", "Tiles/s", "Tussock's lead"),
         [
