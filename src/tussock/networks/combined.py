@@ -36,6 +36,8 @@ class Combined(Network):
 
     weights: Tensor
     """On the network alone; then on the network and on the classifier, together."""
+    bias: Tensor
+    """For each class. Training draws rare classes more often than they occur."""
     watched: Tensor
     """1 for each layer that varies, and so is exactly 0 only where it has no data."""
 
@@ -59,17 +61,19 @@ class Combined(Network):
         channels = (*bands, *(self.encoder.channels if self.encoder else ()))
         self.classifier = LinearClassifier(channels, classes) if linear else None
         self.register_buffer("weights", torch.ones(3))
+        self.register_buffer("bias", torch.zeros(classes, 1, 1))
         self.register_buffer("watched", torch.ones(sum(bands), 1, 1))
 
     def forward(self, *inputs: Tensor) -> Outputs:
         decisions = self.compact.decisions(*inputs)
         alone, shared, linear = self.weights.unbind()
-        if self.classifier is None:
-            return self.compact.by_pixel(alone * decisions)
-        maps = layer_maps(inputs, detail=self.compact.detail)
-        encoded = self.encoder(inputs[0]) if self.encoder else []
-        together = shared * decisions + linear * self.classifier([*maps, *encoded])
-        return self.compact.by_pixel(torch.where(self._lacking(maps), alone * decisions, together))
+        logits = alone * decisions
+        if self.classifier:
+            maps = layer_maps(inputs, detail=self.compact.detail)
+            encoded = self.encoder(inputs[0]) if self.encoder else []
+            together = shared * decisions + linear * self.classifier([*maps, *encoded])
+            logits = torch.where(self._lacking(maps), logits, together)
+        return self.compact.by_pixel(logits + self.bias)
 
     def _lacking(self, maps: Sequence[Tensor]) -> Tensor:
         parts = zip(maps, self.watched.split([each.shape[1] for each in maps]), strict=True)

@@ -83,7 +83,7 @@ class HideSensors:
     def __call__(self, patch: Patch, random: np.random.Generator) -> Patch:
         if random.random() >= self.share:
             return patch
-        count = min(random.geometric(0.6), len(self.sensors) - 1)
+        count = min(random.geometric(0.75), len(self.sensors) - 1)
         inputs = tuple(values.copy() for values in patch.inputs)
         for number in random.permutation(len(self.sensors))[:count]:
             for values, layers in zip(inputs, self.sensors[number], strict=True):

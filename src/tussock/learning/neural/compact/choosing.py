@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from tussock.arrays import Array, Floats
+from tussock.assessment.confusion import Confusion
 from tussock.errors import TussockError
 from tussock.labels.splits import spatial_folds
 from tussock.learning.method import Task
@@ -23,7 +26,7 @@ _SMALL_SURVEY = 40_000_000  # pixels, which DINOv2 maps in about half a minute o
 _LARGEST_TILE, _SAMPLING_TILE = 640, 320
 _DESCRIBED_PIXELS = {"keep": 32_000_000, "teach": 20_000_000, "off": 12_000_000}
 _LEAST_SECONDS, _LEAST_STEPS = 55, 200
-_LEAST_GAIN = 0.03  # in mean IoU
+_LEAST_GAIN, _MOST_SHORTFALL = 0.015, 0.02  # in mean IoU
 _FOLDS = 3
 
 
@@ -33,6 +36,8 @@ class Help:
     """Its classifier labels the ground between the labels, for the network to learn."""
     partner: Table | None = None
     """Its classifier stays in the model, beside the network."""
+    partner_leads: bool = False
+    """Whether the picture's texture adds nothing to the layers, so that a network mostly errs."""
     notes: tuple[str, ...] = ()
 
 
@@ -68,30 +73,46 @@ def choose_help(task: Task, plan: Plan, tiles: Tiles, use: Dinov2Use, *, forced:
         built = encoder(tiles.side, pretrained=True) if encoder else None
         return Features(tiles, built, detail=plan.detail).at(points)
 
-    def without_dinov2(*notes: str) -> Help:
-        joined = ("A linear classifier of all the layers votes beside it.",) if spectral else ()
-        return Help(partner=table(None) if spectral else None, notes=(*notes, *joined))
-
+    usual = Help()
+    if spectral:
+        usual = Help(partner=table(None), notes=("A linear classifier of the layers also votes.",))
     if use == "off":
-        return without_dinov2()
+        return usual
     if forced:
-        large, why = table(Dinov2), "As asked"
-    else:
-        if len(folds := spatial_folds(task.labels, _FOLDS, task.seed)) < 2:
-            return without_dinov2()
-        if not (small := table(Resnet).cross_validated(folds)) < 1 - _LEAST_GAIN:
-            return without_dinov2()
-        try:
-            large = table(Dinov2)
-        except TussockError as missing:
-            return without_dinov2(f"DINOv2, which often adds accuracy, was not tried. {missing}")
-        gain = large.cross_validated(folds) - small
-        why = f"On the training labels, DINOv2's features score {gain:+.2f} mean IoU over ResNet's"
-        if gain < _LEAST_GAIN:
-            return without_dinov2(f"{why}, so it is left out.")
+        return _with_dinov2(usual, table(Dinov2), use, "As asked")
+    if len(folds := spatial_folds(task.labels, _FOLDS, task.seed)) < 2:
+        return usual
+    score = partial(_mean_iou, points.classes)
+    best = table(Resnet).out_of_fold(folds)
+    if usual.partner and score(plain := usual.partner.out_of_fold(folds)) > score(best):
+        note = "A linear classifier of the layers has the main vote: texture did not improve on it."
+        best, usual = plain, replace(usual, partner_leads=True, notes=(note,))
+    if not score(best) < 1 - _LEAST_GAIN:
+        return usual
+    try:
+        large = table(Dinov2)
+    except TussockError as missing:
+        note = f"DINOv2, which often adds accuracy, was not tried. {missing}"
+        return replace(usual, notes=(*usual.notes, note))
+    found = large.out_of_fold(folds)
+    gain = score(best + found) - score(best)
+    # Any second opinion gains a little, so it must also hold its own alone.
+    if gain < _LEAST_GAIN or score(found) < score(best) - _MOST_SHORTFALL:
+        note = "DINOv2 is left out: in folds of the training labels, it saw no more than ResNet."
+        return replace(usual, notes=(*usual.notes, note))
+    why = f"In folds of the training labels, DINOv2's features added {gain:.2f} mean IoU"
+    return _with_dinov2(Help(partner=usual.partner), large, use, why)
+
+
+def _mean_iou(classes: Array, logits: Floats) -> float:
+    tested = ~np.isnan(logits[:, 0])
+    return Confusion.of(classes[tested], logits[tested].argmax(1), logits.shape[1]).mean_iou
+
+
+def _with_dinov2(usual: Help, large: Table, use: Dinov2Use, why: str) -> Help:
     if use == "teach":
         note = f"{why}: a linear classifier on DINOv2 labels more ground for the network to learn."
-        return replace(without_dinov2(note), teacher=large)
+        return replace(usual, teacher=large, notes=(note,))
     note = (
         f"{why}: a linear classifier on DINOv2 and the layers votes beside the network. That maps "
         "several times more slowly. For a much larger survey, add --set dinov2=teach."

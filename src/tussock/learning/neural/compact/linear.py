@@ -12,11 +12,9 @@ from functools import lru_cache
 import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from tussock.arrays import Floats
-from tussock.assessment.confusion import Confusion
 from tussock.labels.labels import Labels
 from tussock.labels.splits import Split
 from tussock.learning.neural.compact.tiles import Place, Points, Tiles
@@ -25,6 +23,7 @@ from tussock.networks.compact import picture_of
 from tussock.networks.devices import best_device, training_precision
 from tussock.networks.frozen import FrozenEncoder
 from tussock.progress import track
+from tussock.selection.fitted import logistic_regression
 
 _PENALTY = 0.04
 _LAYER_GAIN = 3  # against an encoder's hundreds of features, a few layers would hardly count
@@ -89,16 +88,14 @@ class Table:
         classifier.parts.load_state_dict(state)
         return classifier
 
-    def cross_validated(self, folds: Sequence[Split]) -> float:
-        """Mean IoU."""
-        count = len(folds[0].train.classes)
-        counts = np.zeros((count, count), np.int64)
+    def out_of_fold(self, folds: Sequence[Split]) -> Floats:
+        """Each point's logits from the fold that tests it, or NaN."""
+        logits = np.full((len(self.values), len(folds[0].train.classes)), np.nan, np.float32)
         for fold in folds:
             slopes, intercepts = self._regression(fold.train)
             tested = self.points.of(fold.test)
-            found = (self.values[tested] @ slopes + intercepts).argmax(1)
-            counts += Confusion.of(self.points.classes[tested], found, count).counts
-        return Confusion(counts).mean_iou
+            logits[tested] = self.values[tested] @ slopes + intercepts
+        return logits
 
     def _regression(self, labels: Labels) -> tuple[Floats, Floats]:
         """Slopes (features, classes) and intercepts, for the values as they are."""
@@ -111,7 +108,7 @@ class Table:
             return slopes, intercepts
         centre = values.mean(0)
         mixing = _conditioning(values - centre, sum(self.features.layers))
-        model = LogisticRegression(C=1 / (2 * _PENALTY), max_iter=40, tol=1e-3)
+        model = logistic_regression(1 / (2 * _PENALTY), max_iter=40, tol=1e-3)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             weights = self.points.weights(labels, _BALANCE)[inside]
             model.fit((values - centre) @ mixing, classes, sample_weight=weights)

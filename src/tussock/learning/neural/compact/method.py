@@ -11,7 +11,7 @@ from tussock.learning.fitted_layers import LayerSettings
 from tussock.learning.method import Fit, Task
 from tussock.learning.neural.cells import Cells, kept_pixels
 from tussock.learning.neural.compact.adapting import Start
-from tussock.learning.neural.compact.calibrating import USUAL_WEIGHTS, calibrate, hold_back
+from tussock.learning.neural.compact.calibrating import Calibration, calibrate, hold_back
 from tussock.learning.neural.compact.choosing import (
     Dinov2Use,
     Help,
@@ -79,13 +79,13 @@ def fit_compact(
     stages = _stages(task, plan, tiles, network, help_.teacher, start)
     if split := hold_back(task):
         history = stages.first(split.train)
-        weights = calibrate(network, help_.partner, tiles, split, task.seed)
+        calibration = calibrate(network, help_, tiles, split, dense=not plan.sparse, seed=task.seed)
         history = stages.second(history)
         note = f"Confidence is calibrated on {len(split.test.regions):,} regions, learned last."
     else:
-        history, weights = stages.both(), USUAL_WEIGHTS
+        history, calibration = stages.both(), Calibration.usual(help_)
         note = "Confidence is not calibrated, because there are too few labels to spare any."
-    fit = _assembled(task, plan, tiles, network, help_.partner, weights, history)
+    fit = _assembled(task, plan, tiles, network, help_.partner, calibration, history)
     notes = [*plan.notes, *help_.notes, note, *fit.notes]
     if use != "off" and not dinov2 and not affords_dinov2(Budget(steps=history.steps)):
         chosen = use if help_.teacher or fit.predictor.tiling.tile else "off"
@@ -161,7 +161,7 @@ def _assembled(
     tiles: Tiles,
     network: Compact,
     partner: Table | None,
-    weights: tuple[float, ...],
+    calibration: Calibration,
     history: History,
 ) -> Fit:
     encoder = partner.features.encoder if partner else None
@@ -180,7 +180,10 @@ def _assembled(
     with torch.device("meta"):  # every part is replaced by a fitted one
         combined = spec.build(pretrained=False)
     assert isinstance(combined, Combined)
-    combined.compact, combined.weights = network, torch.tensor(weights)
+    combined.compact, combined.weights = network, torch.tensor(calibration.weights)
+    combined.bias = torch.zeros(spec.classes, 1, 1) + torch.tensor(calibration.bias).float().view(
+        -1, 1, 1
+    )
     varies = np.ones(sum(spec.bands), bool)
     if partner:
         combined.classifier = partner.fit(task.labels)

@@ -22,7 +22,7 @@ from tussock.training.recipe import Recipe, on_logits
 _COARSE_METRES = 0.5
 _EDGE_SHARE = 0.25
 _PLENTY_OF_PIXELS = 1_000_000
-_HIDING_SHARE = 0.3
+_HIDING_SHARE = 0.5
 _SMOOTH = (
     f"It maps patches of about {CELL} pixels and more, because the labels show no finer edges. "
     "For single small plants, add --set detail=true."
