@@ -9,6 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from stored_files import STORED
 
+import tussock
 from tussock.errors import InputError
 from tussock.limits import MODEL_BYTES
 from tussock.models.predictor import PROBABILITIES
@@ -18,7 +19,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 def parts(method):
-    with safe_open(STORED / "0.1.0" / f"{method}.tussock", "numpy") as file:
+    return parts_of(STORED / "0.1.0" / f"{method}.tussock")
+
+
+def parts_of(path):
+    with safe_open(path, "numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         return json.loads(file.metadata()["tussock"]), arrays
 
@@ -124,3 +129,16 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.truncate(MODEL_BYTES.most + 1)
     with pytest.raises(InputError, match="Tussock's limit"):
         load_model(tmp_path / "m")
+
+
+@pytest.mark.slow
+def test_a_new_card_with_junk_values_through_to_the_report(tmp_path):
+    survey, path = STORED / "0.1.0" / "survey.toml", tmp_path / "m"
+    tussock.train(survey, output=path, method="lr", layers="rgb,chm", holdout=0)
+    document, arrays = parts_of(path)
+
+    def read(card):
+        opened(path, document | {"card": card}, arrays)
+        tussock.predict(path, survey, output=tmp_path / "out", overwrite=True)
+
+    read_or_refuse(read, with_junk(document["card"], 250))

@@ -29,7 +29,7 @@ def check_model(model: Model, source: object) -> None:
     card, predictor = model.card, model.predictor
     CLASSES.check(len(card.classes), source)
     _require(0 < len({entry.id for entry in card.classes}) == len(card.classes), "its class ids")
-    _require(all(abs(entry.id) < 2**63 for entry in card.classes), "its class ids")
+    _require(all(0 <= entry.id < 2**32 - 1 for entry in card.classes), "its class ids")
     _require(card.resolution is None or 0 < card.resolution < math.inf, "its resolution")
     _check_feeding(predictor, source)
     _require({band.name for band in card.bands} <= set(band_names(predictor)), "its bands")

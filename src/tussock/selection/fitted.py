@@ -44,5 +44,11 @@ def refit(
         settings["n_neighbors"] = min(settings["n_neighbors"], len(rows))
         estimator = KNeighborsClassifier(**settings)
     else:
-        estimator = LogisticRegression(**settings, solver="newton-cg", tol=1e-6, max_iter=1000)
+        estimator = logistic_regression(settings["C"], solver="newton-cg", tol=1e-6, max_iter=1000)
     return FittedScheme(columns, scaling, settings, estimator.fit(rows, classes), tuned.accuracy)
+
+
+def logistic_regression(C: float, **options: Any) -> LogisticRegression:
+    """scikit-learn 1.10 replaced `C` by its inverse, which earlier releases lack."""
+    estimator = LogisticRegression(**options)
+    return estimator.set_params(**{"alpha": 1 / C} if hasattr(estimator, "alpha") else {"C": C})

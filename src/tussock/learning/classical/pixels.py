@@ -125,9 +125,10 @@ def _ranks_in_class(classes: Array, seed: int) -> Array:
 def _estimator(settings: PixelSettings, samples: int, seed: int) -> Any:
     # scikit-learn is slow to import, and listing the methods does not need it.
     from sklearn.ensemble import RandomForestClassifier
-    from sklearn.linear_model import LogisticRegression
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.svm import SVC
+
+    from tussock.selection.fitted import logistic_regression
 
     match settings:
         case ForestSettings(trees=trees, leaf=leaf):
@@ -142,4 +143,4 @@ def _estimator(settings: PixelSettings, samples: int, seed: int) -> Any:
             # With a few points for labels, the full number would reach into every class.
             return KNeighborsClassifier(min(neighbours, math.isqrt(samples)), algorithm="brute")
         case LrSettings(C=penalty):
-            return LogisticRegression(C=penalty, solver="newton-cg", max_iter=200)
+            return logistic_regression(penalty, solver="newton-cg", max_iter=200)
