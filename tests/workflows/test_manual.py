@@ -65,6 +65,8 @@ def cheap(function, name):
             given |= {"methods": "lr,knn", "study": None}
         elif name == "fuse":
             settings |= {"width": 4}
+        elif given.get("start_from"):
+            settings |= {"pretrained": False}
         elif method == "auto":
             method = "lr"
         elif family_of(method).module.startswith("neural.dual"):
@@ -73,7 +75,7 @@ def cheap(function, name):
             settings |= NARROW | ({"fusion_steps": 2} if "+" in method else {})
         changes = {"method": method, "settings": settings, "budget": None, "steps": 2}
         changes |= {"holdout": given.get("holdout") or 0.3, "effort": 0.05, "repeats": 0}
-        changes |= {"max_features": 2, "scheduler": None, "overwrite": True}
+        changes |= {"max_features": 2, "overwrite": True}
         return function(*arguments, **given | {k: v for k, v in changes.items() if k in accepted})
 
     return run
@@ -178,7 +180,20 @@ def test_a_pages_commands_parse(page):
 )
 def test_a_pages_commands_run(page, inputs, quickly, tmp_path):
     write_rarer_inputs(inputs)
-    run_commands(command_lines(page), inputs, tmp_path / AWKWARD)
+    folder, sensors = tmp_path / AWKWARD, ["ortho.tif", "ms.tif", "heat.tif", "cloud.laz"]
+    for words in command_lines(page):
+        if "://" in " ".join(words):  # an address stands for a machine of the reader's
+            continue
+        if "--start-from" in words or "--without" in words:
+            used = sensors if "--without" in words else sensors[:1]
+            train_default(inputs, used, folder / "site" / "model.tussock")
+        run_commands([words], inputs, folder)
+
+
+def train_default(inputs, names, model):
+    files = [f"thermal={inputs / n}" if n == "heat.tif" else inputs / n for n in names]
+    brief = {"method": "compact", "steps": 2, "holdout": 0.3, "settings": {"pretrained": False}}
+    tussock.train.__wrapped__(files, labels=inputs / "plots.gpkg", output=model, **brief)
 
 
 def write_rarer_inputs(folder):
@@ -202,8 +217,7 @@ def write_rarer_inputs(folder):
 def test_a_pages_python_runs(page, inputs, quickly, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "copy"))
     if page.stem == "export":
-        default = {"steps": 2, "holdout": 0, "settings": {"pretrained": False}}
-        tussock.train.__wrapped__("ortho.tif", labels="plots.gpkg", output="model", **default)
+        train_default(inputs, ["ortho.tif"], "model")
         tussock.export("model", output="model.onnx")
         tussock.stack("ortho.tif", output="stack.tif")
     namespace = {}
