@@ -187,7 +187,8 @@ def main() -> None:
                         figures = ways[way](command, *call, Path(scratch, "cache"))
                         rows.append((name, command, way, *figures))
                         print(*rows[-1][:3], f"{figures[1]:.1f} s of CPU", flush=True)
-    report(("Input", "Job", "Run as", "Seconds", "CPU seconds", "Peak GB"), rows)
+    if rows:
+        report(("Input", "Job", "Run as", "Seconds", "CPU seconds", "Peak GB"), rows)
 
 
 if __name__ == "__main__":

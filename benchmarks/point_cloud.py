@@ -100,7 +100,8 @@ def main() -> None:
             if way in ways:
                 job = f"Canopy height, {'' if classified else 'un'}classified points"
                 SCORES.append(Score(job, ratio, f"× PDAL {way}", 3, runs[0][1]))
-    report(["Cloud", "Tool", "M points", "Seconds", "M points/s", "Peak GB", "Tussock ×"], rows)
+    if rows:
+        report(["Cloud", "Tool", "M points", "Seconds", "M points/s", "Peak GB", "Tussock ×"], rows)
 
 
 if __name__ == "__main__":

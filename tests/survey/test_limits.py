@@ -102,7 +102,6 @@ def test_absurd_claims_are_refused_quickly_in_little_memory(tmp_path):
     ):
         assert str(path) in message and any(word in message for word in cause.split("|")), message
         assert seconds < 5, path
-        print(path.name, seconds)
 
 
 def test_a_resolution_that_makes_too_many_pixels_is_refused(tmp_path):

@@ -26,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
         name, _, query = self.path.lstrip("/").partition("?")
         path = self.server.folder / name
         with (self.server.folder / "asked.txt").open("a") as log:
-            print(name, file=log)
+            print(name if SECRET in query else "unsigned", file=log)
         if SECRET not in query or (self.server.folder / "expired").exists():
             return self.send_error(403)
         if not path.exists():
@@ -44,6 +44,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("ETag", path.stat().st_mtime_ns)
         self.end_headers()
         return self.wfile.write(piece)
+
+    do_HEAD = do_GET
 
     def log_message(self, *_):
         pass
@@ -114,6 +116,7 @@ def test_the_signature_reaches_no_output(link, tmp_path):
         assert done.exit_code == 0 and SECRET not in done.output
     assert image.partition("?")[0] in (out / "survey.toml").read_text()
     assert not [p for p in out.rglob("*") if p.is_file() and SECRET.encode() in p.read_bytes()]
+    assert set((tmp_path / "asked.txt").read_text().split("\n")) == {"training.tif", ""}
     local = tussock.predict(model, tmp_path / "training.tif", output=out / "local")
     same_rasters(local.maps[0], out / "remote" / "map.tif")
 

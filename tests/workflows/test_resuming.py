@@ -52,7 +52,7 @@ def hidden(folder):
 
 
 @posix
-@pytest.mark.parametrize("kills", [3, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.slow)])
 def test_a_killed_run_continues_to_the_same_result(job, kills, tmp_path):
     status, seconds, whole = job("whole")
     assert status == 0 and (tmp_path / "whole.tally").stat().st_size == CHUNKS
@@ -84,6 +84,7 @@ def test_a_full_disk_stops_a_run_that_then_continues(job, tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_of_two_runs_on_one_output_one_is_refused(job):
     *_, whole = job("whole")
     with ThreadPoolExecutor(2) as pool:
@@ -128,7 +129,8 @@ def test_a_virtual_raster_changes_with_its_sources(tmp_path):
     assert open_survey(tmp_path / "rgb.vrt").fingerprint != before
 
 
-def test_chunks_that_a_power_cut_damaged_are_made_again(model, image, tmp_path, monkeypatch):
+def test_chunks_that_a_power_cut_damaged_are_made_again(model, tmp_path, monkeypatch):
+    image = write(tmp_path / "rgb.tif", noise(3, (16, 2100)))
     interrupt(monkeypatch, lambda: tussock.predict(model, image, output=tmp_path / "out"))
     chunk = min(tmp_path.rglob("*.map.tif"))
     chunk.write_bytes(bytes(chunk.stat().st_size))

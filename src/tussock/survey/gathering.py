@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import rasterio
 from rasterio.crs import CRS
 
 from tussock.errors import InputError
@@ -48,7 +49,8 @@ def gather(entries: Sequence[InputFile]) -> dict[str | None, Gathered]:
     gathered = {scene: Gathered() for scene in scenes}
     alike: dict[Hashable, list[tuple[Gathered, Found, Header]]] = defaultdict(list)
     plain: set[int] = set()
-    with track("Opening", len(scenes)) as advance:
+    # Without an environment around them, each file would set up and take down its own.
+    with rasterio.Env(), track("Opening", len(scenes)) as advance:
         for scene, own in gathered.items():
             for origin, entry in enumerate(scenes[scene]):
                 for found, header in _headers(origin, entry, own, plain):

@@ -72,7 +72,8 @@ def _close_idle() -> None:
 def borrowed(file: RasterFile) -> Iterator[DatasetReader]:
     """The open file, for this thread alone. A failure to read becomes an `InputError`."""
     with _lock:
-        place = next((i for i in reversed(range(len(_idle))) if _idle[i][0] == file), None)
+        alike = (i for i, (other, _) in enumerate(_idle) if other.version == file.version)
+        place = max((i for i in alike if _idle[i][0] == file), default=None)  # paths compare slowly
         dataset = None if place is None else _idle.pop(place)[1]
     if dataset is None:
         dataset = _open(file)
