@@ -13,8 +13,8 @@ _SATELLITE_METRES = 5
 class AutoSettings(LayerSettings, frozen=True):
     pretrained: bool = True
     detail: bool | None = None
-    dinov2: Literal["off", "teach", "keep"] | None = None
-    """The default tries it on the training labels, and keeps it only for a small survey."""
+    dinov2: Literal["try", "off", "teach", "keep"] | None = None
+    """Given the time, it is tried on the training labels, and kept only for a small survey."""
 
 
 class AutoMethod:

@@ -17,6 +17,7 @@ class Scaling(BaseModel, frozen=True):
     @classmethod
     def standard(cls, samples: Floats) -> "Scaling":
         """Z-scores of (pixels, layers) samples. Wild values move neither them nor the network."""
+        samples = samples.astype(np.float64)  # or rounding would give a constant layer a spread
         tamed = np.clip(samples, *np.nanpercentile(samples, [0.1, 99.9], axis=0))
         centre, spread = np.nanmean(tamed, axis=0), _nonzero(np.nanstd(tamed, axis=0))
         return cls._of(centre - 12 * spread, centre + 12 * spread, centre, spread)

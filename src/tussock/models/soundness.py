@@ -74,6 +74,9 @@ def _check_network(network: NetworkPredictor, source: object) -> None:
         if isinstance(value, int | float):
             _require(value >= 0, f"its network's {name}")
             (NETWORK_TILE if name == "side" else NETWORK_WIDTH).check(value, source)
+    if spec.architecture in ("compact", "combined"):
+        halves = (tiling.tile or tiling.align) % 32 == 0
+        _require(halves and spec.options.get("side") == tiling.tile, "its tiling")
     _require(len(settings.scalings) == len(counts), "its scaling")
     for scaling, count in zip(settings.scalings, counts, strict=True):
         rows = scaling.low, scaling.high, scaling.centre, scaling.spread

@@ -80,7 +80,8 @@ class Combined(Network):
         count, *others = (((each == 0) * watched).sum(1, keepdim=True) for each, watched in parts)
         for other in others:
             count = count + resized(other, count)
-        return count > 0
+        # A cell on a gap's edge has a mean that is part data, which would mislead the classifier.
+        return (count if self.compact.detail else functional.max_pool2d(count, 3, 1, 1)) > 0
 
 
 def layer_maps(inputs: Sequence[Tensor], *, detail: bool) -> list[Tensor]:

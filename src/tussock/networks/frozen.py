@@ -25,8 +25,10 @@ class FrozenEncoder(nn.Module):
         self.register_buffer("offset", torch.zeros(3, 1, 1))
 
     def _picture(self, values: Tensor, side: int) -> Tensor:
-        halved = functional.interpolate(picture_of(values), (side, side), mode="bilinear")
-        return halved * self.gain + self.offset
+        picture = picture_of(values)
+        # No data stays 0, whatever the labels' mean.
+        standard = picture * self.gain + self.offset * (picture != 0)
+        return functional.interpolate(standard, (side, side), mode="bilinear")
 
 
 class Dinov2(FrozenEncoder):

@@ -13,6 +13,8 @@ class Budget:
     steps: int | None = None
     whole_seconds: float | None = field(default=None, compare=False)
     """Of the budget that this one is a share of, so that every fold makes the same plan."""
+    source: "tuple[Budget, float] | None" = field(default=None, compare=False, repr=False)
+    """The budget that this one is a share of, and the fraction."""
 
     def __post_init__(self) -> None:
         if self.whole_seconds is None:
@@ -26,4 +28,9 @@ class Budget:
         """That part of the remaining time, for one stage or fold. Each gets all the steps."""
         if self.seconds_left is None:
             return self
-        return replace(self, deadline=time.monotonic() + fraction * self.seconds_left)
+        deadline = time.monotonic() + fraction * self.seconds_left
+        return replace(self, deadline=deadline, source=(self, fraction))
+
+    def renewed(self) -> "Budget":
+        """The same share of what is left now, after work that the later shares will reuse."""
+        return self.source[0].share(self.source[1]) if self.source else self

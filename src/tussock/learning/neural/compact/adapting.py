@@ -16,6 +16,7 @@ from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.scaling import Scaling
 from tussock.networks.combined import Combined
 from tussock.networks.compact import Compact
+from tussock.networks.network import LOGITS, Network
 
 _REMEMBERED_PIXELS = 10_000_000
 
@@ -23,6 +24,8 @@ _REMEMBERED_PIXELS = 10_000_000
 @dataclass(frozen=True)
 class Start:
     predictor: NetworkPredictor
+    whole: Network
+    """With any classifier that votes beside `network`."""
     network: Compact
 
     @classmethod
@@ -31,7 +34,7 @@ class Start:
             module = model.predictor.module()
             network = module.compact if isinstance(module, Combined) else module
             if isinstance(network, Compact):
-                return cls(model.predictor, network)
+                return cls(model.predictor, module, network)
         raise InputError(
             "--start-from: that model is a random forest, which cannot be trained further. Leave "
             "--start-from out, and train on all the labels: it takes seconds."
@@ -41,8 +44,10 @@ class Start:
     def scalings(self) -> tuple[Scaling, ...]:
         return self.predictor.settings.scalings
 
-    def plan(self, task: Task) -> Plan:
+    def plan(self, task: Task, detail: bool | None) -> Plan:
         notes, old = ["It starts from the earlier model's network."], self.network
+        if detail not in (None, old.detail):
+            raise InputError("--start-from keeps that model's network. Leave --set detail out.")
         if forgotten := _names_without_labels(task):
             notes.append(f"With no labels, these are learned from its map: {', '.join(forgotten)}.")
         groups = self.predictor.inputs
@@ -50,8 +55,9 @@ class Start:
 
     def pass_weights_to(self, network: Compact) -> None:
         """New classes come last, so each earlier tensor is the first part of its successor."""
+        weights = self.network.state_dict()
         for name, fresh in network.state_dict().items():
-            earlier = self.network.state_dict()[name]
+            earlier = weights[name]
             (fresh[: len(earlier)] if fresh.ndim else fresh).copy_(earlier)
 
     def reminder(self, task: Task, tiles: Tiles) -> Guide | None:
@@ -61,7 +67,7 @@ class Start:
         unlabelled = torch.from_numpy(np.asarray(task.labels.class_pixels == 0))
 
         def remembered(place: Place) -> Tensor:
-            earlier = self.network.decisions(*tiles.inputs(place)).softmax(1)
+            earlier = self.whole(*tiles.inputs(place))[LOGITS].softmax(1)
             added = len(unlabelled) - earlier.shape[1]
             padded = torch.nn.functional.pad(earlier, (0, 0, 0, 0, 0, added))
             return padded * unlabelled[earlier.argmax(1, keepdim=True)]

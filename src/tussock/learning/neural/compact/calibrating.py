@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from torch import Tensor
 
 from tussock.arrays import Array, Floats
+from tussock.labels.learned import LearnedLabels
 from tussock.labels.splits import Split
 from tussock.learning.method import Task
 from tussock.learning.neural.compact.choosing import Help
@@ -35,12 +36,15 @@ class Calibration:
 
 
 def hold_back(task: Task) -> Split | None:
-    """Labels to calibrate on, but none of a class that cannot spare them."""
+    """Labels to calibrate on: none already learned, nor of a class that cannot spare them."""
     if (split := task.validation_split(_HELD_SHARE)) is None:
         return None
     labels, regions = task.labels, task.labels.regions
     can_spare = split.train.class_pixels >= _LEAST_KEPT_SHARE * labels.class_pixels
     spared = can_spare[regions.class_index]
+    if task.start:  # it would seem to know new ground as well as what it has learned
+        unseen = LearnedLabels.from_text(task.start.card.learned_labels).remove_from(labels)
+        spared &= np.isin(regions.number, unseen.regions.number)
     held = np.isin(regions.number, split.test.regions.number) & spared
     if held.sum() < _FEWEST_REGIONS:
         return None

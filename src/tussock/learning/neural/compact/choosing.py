@@ -21,6 +21,7 @@ from tussock.survey.survey import Survey
 from tussock.training.budget import Budget
 
 Dinov2Use = Literal["off", "teach", "keep"]
+Dinov2Setting = Literal["try"] | Dinov2Use
 
 _SMALL_SURVEY = 40_000_000  # pixels, which DINOv2 maps in about half a minute on two cores
 _LARGEST_TILE, _SAMPLING_TILE = 640, 320
@@ -47,11 +48,9 @@ def affords_dinov2(budget: Budget) -> bool:
     return budget.steps is None or budget.steps >= _LEAST_STEPS
 
 
-def dinov2_use(task: Task, plan: Plan) -> Dinov2Use:
-    """What it would be used for, should it prove better. Its tokens are too coarse for detail."""
-    if plan.detail or not affords_dinov2(task.budget):
-        return "off"
-    pixels = sum(math.prod(scene.grid.shape) for scene in task.survey.scenes)
+def dinov2_use(survey: Survey) -> Dinov2Use:
+    """What it would be used for, should it prove better."""
+    pixels = sum(math.prod(scene.grid.shape) for scene in survey.scenes)
     return "keep" if pixels < _SMALL_SURVEY else "teach"
 
 
@@ -83,7 +82,10 @@ def choose_help(task: Task, plan: Plan, tiles: Tiles, use: Dinov2Use, *, forced:
     if len(folds := spatial_folds(task.labels, _FOLDS, task.seed)) < 2:
         return usual
     score = partial(_mean_iou, points.classes)
-    best = table(Resnet).out_of_fold(folds)
+    try:
+        best = table(Resnet).out_of_fold(folds)
+    except TussockError as missing:  # a model to start from has its own
+        return _untried(usual, missing)
     if usual.partner and score(plain := usual.partner.out_of_fold(folds)) > score(best):
         note = "A linear classifier of the layers has the main vote: texture did not improve on it."
         best, usual = plain, replace(usual, partner_leads=True, notes=(note,))
@@ -92,8 +94,7 @@ def choose_help(task: Task, plan: Plan, tiles: Tiles, use: Dinov2Use, *, forced:
     try:
         large = table(Dinov2)
     except TussockError as missing:
-        note = f"DINOv2, which often adds accuracy, was not tried. {missing}"
-        return replace(usual, notes=(*usual.notes, note))
+        return _untried(usual, missing)
     found = large.out_of_fold(folds)
     gain = score(best + found) - score(best)
     # Any second opinion gains a little, so it must also hold its own alone.
@@ -102,6 +103,11 @@ def choose_help(task: Task, plan: Plan, tiles: Tiles, use: Dinov2Use, *, forced:
         return replace(usual, notes=(*usual.notes, note))
     why = f"In folds of the training labels, DINOv2's features added {gain:.2f} mean IoU"
     return _with_dinov2(Help(partner=usual.partner), large, use, why)
+
+
+def _untried(usual: Help, missing: TussockError) -> Help:
+    note = f"DINOv2, which often adds accuracy, was not tried. {missing}"
+    return replace(usual, notes=(*usual.notes, note))
 
 
 def _mean_iou(classes: Array, logits: Floats) -> float:

@@ -13,7 +13,7 @@ from tussock.learning.neural.cells import Cells, kept_pixels
 from tussock.learning.neural.compact.adapting import Start
 from tussock.learning.neural.compact.calibrating import Calibration, calibrate, hold_back
 from tussock.learning.neural.compact.choosing import (
-    Dinov2Use,
+    Dinov2Setting,
     Help,
     affords_dinov2,
     choose_help,
@@ -55,16 +55,21 @@ class CompactMethod:
 
 
 def fit_compact(
-    task: Task, settings: CompactSettings, *, helped: bool, dinov2: Dinov2Use | None = None
+    task: Task, settings: CompactSettings, *, helped: bool, dinov2: Dinov2Setting | None = None
 ) -> Fit:
     """With `helped`, a linear classifier may teach the network or vote beside it."""
     start = Start.of(task.start) if task.start else None
-    plan = start.plan(task) if start else plan_from_data(task, settings.detail)
+    plan = start.plan(task, settings.detail) if start else plan_from_data(task, settings.detail)
     # A classifier could never vote for a class that has no labels.
-    helped &= not start or bool(task.labels.class_pixels.all())
-    use = dinov2 or (dinov2_use(task, plan) if helped and settings.pretrained else "off")
-    tiles = _tiles(task, plan, start, use)
-    help_ = choose_help(task, plan, tiles, use, forced=bool(dinov2)) if helped else Help()
+    reminded = start if not task.labels.class_pixels.all() else None
+    helped &= not reminded
+    # DINOv2's tokens are too coarse for detail.
+    by_budget = helped and not dinov2 and settings.pretrained and not plan.detail
+    asked = dinov2 or ("try" if by_budget and affords_dinov2(task.budget) else "off")
+    use = dinov2_use(task.survey) if asked == "try" else asked
+    side = (reminded.predictor.tiling.tile if reminded else None) or tile_side(task.survey, use)
+    tiles = _tiles(task, plan, start, side)
+    help_ = choose_help(task, plan, tiles, use, forced=asked != "try") if helped else Help()
 
     torch.manual_seed(task.seed)
     network = Compact(
@@ -84,17 +89,20 @@ def fit_compact(
         note = f"Confidence is calibrated on {len(split.test.regions):,} regions, learned last."
     else:
         history, calibration = stages.both(), Calibration.usual(help_)
-        note = "Confidence is not calibrated, because there are too few labels to spare any."
+        spare = "new labels" if start else "labels"
+        note = f"Confidence is not calibrated, because there are too few {spare} to spare any."
     fit = _assembled(task, plan, tiles, network, help_.partner, calibration, history)
     notes = [*plan.notes, *help_.notes, note, *fit.notes]
-    if use != "off" and not dinov2 and not affords_dinov2(Budget(steps=history.steps)):
-        chosen = use if help_.teacher or fit.predictor.tiling.tile else "off"
-        notes.append(f"To repeat this run with --steps, add --set dinov2={chosen}.")
+    if reminded and asked != "off":
+        notes.append("DINOv2 is left out, because it needs labels of every class.")
+    if task.budget.deadline is not None and history.steps < stages.recipe.warmup_steps:
+        notes.append("The time allowed too few steps to learn well. Give a longer --budget.")
+    if by_budget and (asked == "try") != affords_dinov2(Budget(steps=history.steps)):
+        notes.append(f"To repeat this run with --steps, add --set dinov2={asked}.")
     return replace(fit, notes=tuple(notes))
 
 
-def _tiles(task: Task, plan: Plan, start: Start | None, use: Dinov2Use) -> Tiles:
-    side = tile_side(task.survey, use)
+def _tiles(task: Task, plan: Plan, start: Start | None, side: int) -> Tiles:
     # Training crops want small cells, and a tile should be whole cells.
     align = math.lcm(CELL, side // 2 if side > 2 * 256 else side)
     cells = Cells(task.survey, None, plan.groups, align, mirror=True)
@@ -152,7 +160,8 @@ def _stages(
         recipe = replace(recipe, loss=guided(recipe.loss))
     if start:
         recipe = replace(recipe, rate=_ADAPTING_RATE * recipe.rate)
-    return Stages(task, network, recipe, patches_of)
+    # The first fold encodes the tiles for all. Left to pay alone, it would have no time to train.
+    return Stages(replace(task, budget=task.budget.renewed()), network, recipe, patches_of)
 
 
 def _assembled(

@@ -39,7 +39,8 @@ class Stages:
 
     def second(self, first: History) -> History:
         """The history of both."""
-        if not (steps := first.steps // (_PARTS - 1)):
+        asked = self.task.budget.steps
+        if not (steps := asked - first.steps if asked else first.steps // (_PARTS - 1)):
             return first
         rate = self.recipe.rate * _JOINING_RATE
         recipe = replace(self.recipe, rate=rate, warmup_steps=5, hold=Fraction(0))

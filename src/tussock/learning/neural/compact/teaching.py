@@ -23,7 +23,7 @@ _GUIDE_WEIGHT = 4
 
 @dataclass(frozen=True)
 class Guide:
-    side: int
+    tiles: Tiles
     probabilities: dict[Place, Floats]
     """(classes, cells, cells) in each tile, and 0 where there is nothing to teach."""
 
@@ -35,15 +35,18 @@ class Guide:
             for place in distinct:
                 cells = functional.adaptive_avg_pool2d(teach(place), tiles.side // CELL)
                 has_data = tiles.inputs(place)[0][..., ::CELL, ::CELL].any(1)
+                # A patch mirrors the scene's edge in its own way, so nothing is taught beyond it.
+                rows, cols = (-(-side // CELL) for side in tiles.ground(place).shape)
+                has_data[:, rows:], has_data[:, :, cols:] = False, False
                 found[place] = (cells * has_data)[0].numpy().astype(np.float16)
                 advance(1)
-        return cls(tiles.side, found)
+        return cls(tiles, found)
 
     def over(self, scene: int, window: Window) -> Floats:
         """`window` must lie on whole cells."""
         classes = len(next(iter(self.probabilities.values())))
         guide = np.zeros((classes, window.height // CELL, window.width // CELL), np.float32)
-        for tile in window.aligned(self.side).split(self.side):
+        for tile in window.aligned(self.tiles.side).split(self.tiles.side):
             if (scene, tile) in self.probabilities and (shared := tile.intersection(window)):
                 known = self.probabilities[scene, tile][:, *_cells(shared, tile)]
                 guide[:, *_cells(shared, window)] = known
@@ -61,10 +64,13 @@ class TaughtPatches:
     def draw(self, random: np.random.Generator) -> Patch:
         side = self._labelled.side
         if random.random() < self._share:
-            scene, tile = self._places[random.integers(len(self._places))]
-            room = max(0, tile.width - side) // CELL
-            down, across = (CELL * random.integers(room + 1, size=2)).tolist()
-            window = Window(tile.row + down, tile.col + across, side, side)
+            place = self._places[random.integers(len(self._places))]
+            scene, ground = place[0], self._guide.tiles.ground(place)
+            # Where the scene's edge leaves too little of the tile, the patch starts before it.
+            room = (np.array(ground.shape) - side) // CELL
+            shift = CELL * random.integers(np.minimum(room, 0), room + 1)
+            row, col = np.maximum(shift + np.array([ground.row, ground.col]), 0).tolist()
+            window = Window(row, col, side, side)
         else:
             scene, window = self._labelled.place(random)
         patch = self._labelled.cells.patch(scene, window)

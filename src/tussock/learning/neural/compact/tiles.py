@@ -68,6 +68,11 @@ class Tiles:
     def inputs(self, place: Place, device: str = "cpu") -> tuple[Tensor, ...]:
         return Batch.of([self.source.scaled(self.source.cells.patch(*place))], device).inputs
 
+    def ground(self, place: Place) -> Window:
+        """The part of a tile that is in its scene."""
+        scene, tile = place
+        return tile.intersection(self.survey.scenes[scene].grid.window) or tile
+
     def points(self, labels: Labels, most_pixels: int, seed: int) -> Points:
         """In tiles of up to `most_pixels` in all, taken for each class in turn."""
         random, count = np.random.default_rng(seed), len(labels.classes)
@@ -77,7 +82,8 @@ class Tiles:
             for tile in pixels.tiles(self.side):
                 window = tile.window.aligned(self.side)
                 at = np.stack([tile.row - window.row, tile.start - window.col], 1)
-                found[scene, window] = at, labels.read(scene, window).regions[*at.T]
+                within = tile.row - tile.window.row, tile.start - tile.window.col
+                found[scene, window] = at, labels.read(scene, tile.window).regions[within]
         places = list(found)
         holding: list[list[Place]] = [[] for _ in range(count)]
         for number in random.permutation(len(places)):
