@@ -55,3 +55,13 @@ def test_a_few_flawless_polygons_claim_no_certainty_and_one_gives_no_interval():
     assert one is None
     assert absent is None
     assert intervals_of(reference, np.eye(3, dtype=int)[reference], 0 * reference).mean_iou is None
+
+
+def test_flawless_polygons_allow_for_errors_in_the_means_of_classes():
+    reference = np.arange(36) % 4
+    found = intervals_of(reference, np.eye(4, dtype=int)[reference])
+    wrong = 1 - found.overall_accuracy.low
+    assert found.mean_iou.low == pytest.approx((1 - wrong) / (1 + wrong))
+    assert found.macro_f1.low == pytest.approx(1 - wrong)
+    reference = np.array([0] * 34 + [1] * 2)
+    assert intervals_of(reference, np.eye(2, dtype=int)[reference]).macro_f1.low < 0.7

@@ -3,6 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tussock.assessment.confusion import Confusion
+from tussock.assessment.mover import Estimates
 from tussock.assessment.stratified import (
     StratifiedSample,
     expected_margin,
@@ -22,7 +24,7 @@ def test_the_published_example_is_reproduced():
     classes = tuple(MapClass(id=i, name=str(i), colour="#000000") for i in range(1, 5))
     areas = adjusted_areas(SAMPLE, classes, 900_000 * 1e4)
     assert [a.hectares for a in areas] == pytest.approx([21_158, 11_686, 285_770, 581_386], abs=0.5)
-    assert [a.margin_hectares for a in areas] == pytest.approx(
+    assert [a.olofsson_margin_hectares for a in areas] == pytest.approx(
         [6158, 3756, 15_510, 16_282], abs=0.5
     )
     scores = SAMPLE.scores(list("abcd"), [1, 2, 3, 4])
@@ -74,8 +76,54 @@ def test_a_count_is_shared_out_exactly_and_rare_classes_get_theirs(pixels, count
     assert (points >= np.minimum(room, min(50, count // len(room)))).all()
 
 
-def test_areas_that_one_more_error_would_upset_are_flagged():
-    assert not SAMPLE.fragile.any()
-    # A point of the first stratum weighs 0.0054. The standard errors are 0.0081, 0.0088, 0.0038.
-    counts = np.array([[150, 5, 0], [0, 44, 9], [0, 1, 41]])
-    assert StratifiedSample(counts, np.array([0.8, 0.19, 0.01])).fragile.tolist() == [0, 0, 1]
+def test_limits_are_jeffreys_in_one_stratum_and_the_papers_in_a_large_sample():
+    low, high = StratifiedSample(np.array([[3], [17]]), np.ones(1)).share_limits
+    assert (low[0], high[0]) == pytest.approx((0.0441, 0.3486), abs=1e-4)  # of Beta(3.5, 17.5)
+    large = StratifiedSample(COUNTS.T * 10_000, WEIGHTS)
+    for limit in large.share_limits:
+        assert abs(limit - large.shares) == pytest.approx(1.96 * large.share_errors, rel=0.01)
+    scores = large.scores("abcd", range(4))
+    for name in ("producers_accuracy", "f1", "iou"):
+        limits = [getattr(entry, name) for entry in large.intervals(scores).classes]
+        margins = 1.96 * np.sqrt(large.variances()[name])
+        assert [(each.high - each.low) / 2 for each in limits] == pytest.approx(margins, rel=0.01)
+
+
+def test_the_limits_of_a_ratio_solve_their_equation():
+    top, bottom = (Estimates.of_proportions(np.array(n), np.array(40)) for n in (9, 25))
+    ratio = top.over(bottom)
+    for limit, a, b in ((ratio.low, top.low, bottom.high), (ratio.high, top.high, bottom.low)):
+        spread = np.hypot(a - top.value, limit * (b - bottom.value))
+        assert abs(top.value - limit * bottom.value) == pytest.approx(spread)
+
+
+@given(st.lists(st.sampled_from([0, 0, 1, 60]), min_size=9, max_size=9).filter(any))
+def test_limits_hold_their_estimates_whatever_is_never_found(cells):
+    counts = np.reshape(cells, (3, 3))
+    weights = np.array([0.9, 0.09, 0.01]) * counts.any(axis=0)
+    sample = StratifiedSample(counts, weights / weights.sum())
+    low, high = sample.share_limits
+    assert (np.diff([0 * low, low, sample.shares, high, 0 * high + 1], axis=0) > -1e-12).all()
+    scores = sample.scores("abc", range(3))
+    for entry, limits in zip(scores.classes, sample.intervals(scores).classes, strict=True):
+        for name in ("producers_accuracy", "users_accuracy", "f1", "iou"):
+            if limit := getattr(limits, name):
+                assert 0 <= limit.low <= limit.high <= 1
+                assert limit.low - 1e-9 <= getattr(entry, name) <= limit.high + 1e-9
+
+
+def test_a_rare_class_is_not_flattered_when_the_sample_meets_none_of_its_omissions():
+    """A quarter of it hides in the great stratum, where one sample in six meets none of that."""
+    truth = np.array([[0.89, 0.004, 0.001], [0.004, 0.07, 0], [0.008, 0, 0.023]])
+    weights, exact = truth.sum(axis=0), Confusion(truth).scores("abc", range(3))
+    random, points, covered = np.random.default_rng(0), points_for_margin(weights, 0.8, 0.05), []
+    for _ in range(200):
+        sample = StratifiedSample(random.multinomial(points, (truth / weights).T).T, weights)
+        found = sample.intervals(sample.scores("abc", range(3)))
+        rare = found.classes[2], exact.classes[2]
+        pairs = [(*rare, name) for name in ("producers_accuracy", "f1", "iou")]
+        pairs += [(found, exact, name) for name in ("mean_iou", "macro_f1")]
+        covered.append(
+            [getattr(a, n).low <= getattr(b, n) <= getattr(a, n).high for a, b, n in pairs]
+        )
+    assert np.mean(covered, axis=0).min() >= 0.93

@@ -23,13 +23,16 @@ from tussock.maps.strata import Strata
 NAMES = np.array(["<script>", "=1+1", "a&b", "羊草"])
 
 
-def simulated(side):
+def simulated(side, noise=0.35):
     """Class indices of the truth, and of a map that errs along edges and in blotches."""
     random = np.random.default_rng(0)
     field, error = (ndimage.gaussian_filter(random.normal(size=(side, side)), s) for s in (4, 2))
-    seen = field / field.std() + 0.35 * error / error.std()
-    truth = np.digitize(field, np.quantile(field, [0.55, 0.85, 0.97]))
-    return truth, np.digitize(seen, np.quantile(seen, [0.62, 0.88, 0.98]))
+    seen = field / field.std() + noise * error / error.std()
+    cuts = np.array([0.55, 0.85, 0.97])
+    biased = cuts + noise / 0.35 * np.array([0.07, 0.03, 0.01])
+    return np.digitize(field, np.quantile(field, cuts)), np.digitize(
+        seen, np.quantile(seen, biased)
+    )
 
 
 TRUTH, MAPPED = simulated(150)
@@ -157,7 +160,21 @@ def test_other_maps_and_ordinary_labels_give_no_adjusted_areas(visit, write_map)
     other = write_map((TRUTH + 1).astype(np.uint8), names=NAMES, name="other.tif")
     with pytest.raises(tussock.InputError, match="another map"):
         tussock.assess(other, labels=visit.points)
-    assert visit.assess(visit.points.drop(columns="key")).adjusted_areas is None
+    assert visit.assess(visit.points[["class", "geometry"]]).adjusted_areas is None
+    surveyed = visit.points.drop(columns="key").assign(x=visit.points.x + 0.5)
+    assert visit.assess(surveyed).adjusted_areas is None
+
+
+def test_a_sample_is_never_scored_without_its_weights(visit, tmp_path, write_map):
+    keyless = visit.points.drop(columns=["key", "geometry"])
+    keyless.round(2).to_csv(tmp_path / "tidied.csv", sep=";", decimal=",", index=False)
+    with pytest.raises(tussock.InputError, match="without their column key"):
+        visit.assess(tmp_path / "tidied.csv")
+    image = write_map(MAPPED.astype(np.float32), name="image.tif")
+    labels = visit.points[["class", "geometry"]][:40]
+    for holdout, message in ((visit.points, "stratified sample"), (keyless, "their column key")):
+        with pytest.raises(tussock.InputError, match=message):
+            tussock.train(image, labels=labels, holdout=holdout, output=tmp_path / "m", method="lr")
 
 
 def test_learned_ground_counts_in_areas_only_and_never_if_it_was_learned_later(visit):
@@ -209,8 +226,13 @@ def test_impossible_requests_write_nothing(tmp_path, write_map, options):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_intervals_cover_the_true_areas_of_a_simulated_map(write_map, monkeypatch):
-    truth, mapped = simulated(300)
+# On the best map a sample meets so few errors that one class is covered just over 97 %.
+@pytest.mark.parametrize(
+    ("noise", "accuracy", "most"), [(0.35, 0.8, 0.97), (0.145, 0.91, 0.97), (0.047, 0.97, 0.975)]
+)
+def test_intervals_cover_the_true_areas(write_map, monkeypatch, noise, accuracy, most):
+    truth, mapped = simulated(300, noise)
+    assert np.mean(truth == mapped) == pytest.approx(accuracy, abs=0.005)
     strata = Strata.of(open_maps(write_map((mapped + 1).astype(np.uint8))))
     # The same draws, without reading the file 2,000 times.
     monkeypatch.setattr("tussock.maps.class_map.ClassMap.indices", lambda *_: mapped)
@@ -221,7 +243,10 @@ def test_intervals_cover_the_true_areas_of_a_simulated_map(write_map, monkeypatc
         points = strata.draw(counts, random)
         found = Confusion.of(truth[points.row, points.col], mapped[points.row, points.col], 4)
         sample = StratifiedSample(found.counts, strata.weights)
-        covered.append(abs(sample.shares - shares) <= Z * sample.share_errors)
-    rates = np.mean(covered, axis=0)
-    print("Shares", shares, "are covered at the rates", rates)
-    assert rates[shares > 0.05] == pytest.approx([0.95] * 3, abs=0.02)
+        low, high = sample.share_limits
+        papers = abs(sample.shares - shares) <= Z * sample.share_errors
+        covered.append([(low <= shares) & (shares <= high), papers])
+    rates, papers = np.mean(covered, axis=0)
+    print(f"At {accuracy}, shares {shares} are covered at {rates}, and by the paper's at {papers}")
+    assert rates[shares > 0.05].max() <= most
+    assert rates.min() >= 0.93

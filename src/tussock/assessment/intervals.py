@@ -108,7 +108,10 @@ def intervals_around(
 def bases_of(support: Array, mapped: Array) -> dict[str, Array]:
     """The count that each score rests on, from each class's in the reference and in the map."""
     of_class = dict.fromkeys(_OF_CLASS, support) | {"users_accuracy": mapped}
-    return of_class | dict.fromkeys(_OF_MAP, support.sum())
+    # A mean of classes rests most on the rarest, and one error lowers the IoU of two classes.
+    tested = support[support > 0]
+    even = len(tested) ** 2 / (1 / tested).sum()
+    return of_class | {"overall_accuracy": support.sum(), "macro_f1": even, "mean_iou": even / 2}
 
 
 def _effective(sizes: Array) -> Array:

@@ -1,22 +1,31 @@
 """Sizing a sample whose strata are the mapped classes, and estimating from it.
 
 After Olofsson et al., "Good practices for estimating area and assessing accuracy of land change",
-Remote Sensing of Environment 148 (2014).
+Remote Sensing of Environment 148 (2014). The paper's intervals take a stratum in which a class was
+never found to hold none of it for certain, so those that rest on such strata are built otherwise.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tussock.arrays import Array, Mask
+from tussock.arrays import Array
 from tussock.assessment.confusion import Confusion, Scores
-from tussock.assessment.intervals import Intervals, Z, bases_of, intervals_around
+from tussock.assessment.intervals import Interval, Intervals, Z, bases_of, intervals_around
+from tussock.assessment.mover import Estimates
 from tussock.assessment.resampling import margin_scores, margins_of
 
 RARE_CLASS_POINTS = 50
+_MEANS = {"iou": "mean_iou", "f1": "macro_f1"}
+_HOW = (
+    "The 95 % intervals of areas, producer's accuracy, F1 and IoU combine each stratum's Jeffreys "
+    "limits by the method of variance estimates recovery (Zou et al., 2009). The others are "
+    "Wilson's, at the variance of the stratified estimators."
+)
 
 
 def points_for_margin(weights: Array, accuracy: float, margin: float) -> Array:
@@ -51,17 +60,14 @@ class StratifiedSample:
 
     @property
     def share_errors(self) -> Array:
-        """Standard errors of `shares`."""
+        """The paper's standard errors of `shares`."""
         return np.sqrt((self._rates * (1 - self._rates)) @ (self.weights**2 / self._freedom))
 
     @property
-    def fragile(self) -> Mask:
-        """Classes whose share would move by over a standard error if one more point erred.
-
-        Their standard errors rest on so few errors that they are often too small.
-        """
-        unvaried = (self._rates * (1 - self._rates) == 0) * self.weights / self._freedom
-        return unvaried.max(axis=1) > self.share_errors
+    def share_limits(self) -> tuple[Array, Array]:
+        """The 95 % intervals of `shares`."""
+        shares = self._proportions.summed(self.weights)
+        return shares.low, np.minimum(shares.high, 1)
 
     def scores(self, names: Sequence[str], ids: Sequence[int]) -> Scores:
         """Weighted by area. The confusion matrix and the supports still count points."""
@@ -101,12 +107,44 @@ class StratifiedSample:
         return variances
 
     def intervals(self, scores: Scores) -> Intervals:
-        total = int(self.counts.sum())
-        points = bases_of(self.counts.sum(axis=1), self._points)
-        sentence = "The 95 % intervals follow from the variance of the stratified estimators."
-        return intervals_around(
-            scores, self.variances(), points, points, "sample points", total, sentence
+        found = self.counts.sum(axis=1)
+        points, total = bases_of(found, self._points), int(found.sum())
+        result = intervals_around(
+            scores, self.variances(), points, points, "sample points", total, _HOW
         )
+        classes, means = result.classes, {}
+        for name, score in self._omission_scores().items():
+            known = [getattr(entry, name) is not None for entry in classes]
+            limits = map(Interval, score.low.tolist(), score.high.tolist())
+            classes = [
+                replace(entry, **{name: limit}) if own else entry
+                for entry, limit, own in zip(classes, limits, known, strict=True)
+            ]
+            # The delta method sees that one error costs two classes, but only errors that were met.
+            if name in _MEANS and (usual := getattr(result, _MEANS[name])):
+                counted = np.array([getattr(c, name) is not None for c in scores.classes])
+                low = score.summed(counted / counted.sum()).low
+                means[_MEANS[name]] = Interval(min(usual.low, float(low)), usual.high)
+        return replace(result, classes=classes, **means)
+
+    def _omission_scores(self) -> dict[str, Estimates]:
+        """The scores that count a class's ground in other strata, where little of it is met."""
+        own = np.diag(self.weights)
+        hits = self._proportions.summed(own)
+        odds = hits.over(self._proportions.summed(self.weights - own))
+        iou = hits.over(self._proportions.summed(self.weights - own, plus=self.weights))
+        with np.errstate(divide="ignore"):
+            producers = [1 / (1 + 1 / each) for each in (odds.value, odds.low, odds.high)]
+        ious = [np.nan_to_num(each).clip(0, 1) for each in (iou.value, iou.low, iou.high)]
+        return {
+            "producers_accuracy": Estimates(*np.nan_to_num(producers)),
+            "iou": Estimates(*ious),
+            "f1": Estimates(*(2 * each / (1 + each) for each in ious)),
+        }
+
+    @cached_property
+    def _proportions(self) -> Estimates:
+        return Estimates.of_proportions(self.counts, self._points)
 
     @property
     def _points(self) -> Array:

@@ -75,10 +75,10 @@ def open_labels(
 
 
 def label_tables(
-    inputs: "LabelInputs", class_field: str | None
+    inputs: "LabelInputs", class_field: str | None, files: Sequence[LabelFile] = ()
 ) -> "Iterator[tuple[str, LabelFile, DataFrame | None]]":
     """Each input's name and settings, and its rows if it is a table or a vector file."""
-    for position, entry in enumerate(_entries(inputs, ()), 1):
+    for position, entry in enumerate(_entries(inputs, files), 1):
         source, settings = _source(entry, position), _settings(entry, class_field)
         if not isinstance(entry, LabelFile):
             yield source, settings, entry

@@ -13,42 +13,36 @@ from tussock.storage.tables import write_csv
 
 @dataclass(frozen=True)
 class AdjustedArea:
-    """A margin is half the width of the 95 % interval. Hectares are None without a CRS."""
+    """`low` and `high` bound the 95 % interval. Hectares are None without a CRS."""
 
     id: int
     name: str
     mapped_hectares: float | None
     hectares: float | None
-    margin_hectares: float | None
     low_hectares: float | None
     high_hectares: float | None
+    olofsson_margin_hectares: float | None
+    """1.96 standard errors, as that paper has it. Too small where few errors were met."""
     mapped_share: float
     share: float
-    margin_share: float
+    low_share: float
+    high_share: float
+    olofsson_margin_share: float
 
 
 def adjusted_areas(
     sample: StratifiedSample, classes: ClassTable, square_metres: float
 ) -> list[AdjustedArea]:
-    rows = []
-    for entry, mapped, share, margin in zip(
-        classes, sample.weights, sample.shares, Z * sample.share_errors, strict=True
-    ):
-        rows.append(
-            AdjustedArea(
-                entry.id,
-                entry.name,
-                mapped_hectares=in_hectares(mapped * square_metres),
-                hectares=in_hectares(share * square_metres),
-                margin_hectares=in_hectares(margin * square_metres),
-                low_hectares=in_hectares(max(share - margin, 0) * square_metres),
-                high_hectares=in_hectares(min(share + margin, 1) * square_metres),
-                mapped_share=six_digits(mapped),
-                share=six_digits(share),
-                margin_share=six_digits(margin),
-            )
+    columns = (sample.weights, sample.shares, *sample.share_limits, Z * sample.share_errors)
+    return [
+        AdjustedArea(
+            entry.id,
+            entry.name,
+            *(in_hectares(share * square_metres) for share in shares),
+            *map(six_digits, shares),
         )
-    return rows
+        for entry, *shares in zip(classes, *columns, strict=True)
+    ]
 
 
 def write_adjusted(path: Path, areas: Sequence[AdjustedArea]) -> None:

@@ -48,8 +48,8 @@ def estimate(returned: Returned) -> tuple[Metrics, ClassTable, list[str]]:
     sample = StratifiedSample(scored, weights / (weights.sum() or 1))
     if seen := int((~unseen).sum()):
         sentence += (
-            f" On ground that the model learned from, and so counted in the areas but not in the "
-            f"scores: {counted(seen, 'point')}."
+            f" The scores are of ground outside the training labels, so they leave out "
+            f"{counted(seen, 'point')} inside them. The areas use every point."
         )
     scores = sample.scores([entry.name for entry in classes], [entry.id for entry in classes])
     intervals = sample.intervals(scores) if unseen.any() else None
@@ -73,11 +73,6 @@ def estimate(returned: Returned) -> tuple[Metrics, ClassTable, list[str]]:
     notes = list(returned.notes)
     if new := [entry.name for entry in classes[len(found.classes) :]]:
         notes.append(f"Found in the field but not a class of the map: {listing(new)}.")
-    if fragile := [classes[i].name for i in np.flatnonzero(whole.fragile * whole.shares)]:
-        notes.append(
-            f"The intervals of these areas rest on very few errors, and may be too narrow: "
-            f"{listing(fragile)}. A second sample of this map can be added to the first."
-        )
     return metrics, classes, notes
 
 

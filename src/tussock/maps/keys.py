@@ -7,6 +7,10 @@ not give away the mapped class, which could sway whoever labels the point.
 import re
 import zlib
 from dataclasses import astuple, dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _KEY = re.compile(r"(s[0-9a-f]{8}-[0-9a-f]{4}(?:-\d{1,9}){6})-([0-9a-f]{4})")
 
@@ -36,6 +40,14 @@ class PointKey:
             return None
         digest, draw, *numbers = found[1][1:].split("-")
         return cls(digest, draw, *map(int, numbers))
+
+
+def key_column(table: "DataFrame | None") -> str | None:
+    """Found by its cells, since formats and people rename columns."""
+    if table is None:
+        return None
+    texts = (name for name, column in table.items() if column.dtype.kind == "O")
+    return next((name for name in texts if any(map(PointKey.parse, table[name]))), None)
 
 
 def short_digest(text: str) -> str:

@@ -15,7 +15,7 @@ from tussock.labels.legend import Legend
 from tussock.labels.naming import Tag
 from tussock.labels.opening import LabelInputs, label_tables
 from tussock.maps.class_map import ClassMap
-from tussock.maps.keys import PointKey
+from tussock.maps.keys import PointKey, key_column
 from tussock.maps.opening import MapSet
 from tussock.maps.points import Points
 from tussock.maps.strata import Strata
@@ -28,10 +28,6 @@ if TYPE_CHECKING:
 # Receivers and spreadsheets round degrees to six decimals, which moves a point by up to 8 cm.
 _ROUNDING_METRES = 0.1
 _NOT_CLASSES = ("point", "name", "image", "x", "y", "longitude", "latitude")
-_AS_PLAIN_LABELS = (
-    "To score these points as ordinary labels, with no weights and no adjusted areas, delete "
-    "their column of keys."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +51,7 @@ def read_returned(
     inputs: "LabelInputs", found: MapSet, class_field: str | None, legend: Legend
 ) -> Returned | None:
     """None for ordinary labels. A sample that is no longer the one drawn is refused."""
-    tables = [(*entry, _key_column(entry[2])) for entry in label_tables(inputs, class_field)]
+    tables = [(*entry, key_column(entry[2])) for entry in label_tables(inputs, class_field)]
     if not (samples := [source for source, _, _, column in tables if column is not None]):
         return None
     strata, notes = Strata.of(found), list[str]()
@@ -89,14 +85,6 @@ def read_returned(
     return Returned(", ".join(samples), strata, labels, tuple(notes))
 
 
-def _key_column(table: "DataFrame | None") -> str | None:
-    """Found by its cells, since formats and people rename columns."""
-    if table is None:
-        return None
-    texts = (name for name, column in table.items() if column.dtype.kind == "O")
-    return next((name for name in texts if any(map(PointKey.parse, table[name]))), None)
-
-
 def _read_tags(
     table: "DataFrame", settings: LabelFile, source: str, legend: Legend
 ) -> tuple[list[Tag | None], tuple[str, ...]]:
@@ -119,7 +107,7 @@ def _check_keys(
         raise InputError(
             f"{source} holds a sample that was drawn from another map than {strata.found.source}, "
             "or with other --classes, so it does not represent this one. Assess that map, or "
-            f"draw a new sample. {_AS_PLAIN_LABELS}"
+            "draw a new sample."
         )
     if added := used.count(None):
         raise InputError(

@@ -33,6 +33,9 @@ REFERENCES = {
     "Zhou et al., 2018": "Zhou, Z., Rahman Siddiquee, M. M., Tajbakhsh, N. and Liang, J. (2018). "
     "UNet++: a nested U-Net architecture for medical image segmentation. "
     "doi:10.1007/978-3-030-00889-5_1",
+    "Zou et al., 2009": "Zou, G. Y., Huang, W. and Zhang, X. (2009). A note on confidence interval "
+    "estimation for a linear function of binomial proportions. Computational Statistics & Data "
+    "Analysis 53, 1080–1085. doi:10.1016/j.csda.2008.09.033",
 }
 
 _RESNET = "a ResNet encoder (He et al., 2016)"

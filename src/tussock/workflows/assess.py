@@ -19,6 +19,7 @@ from tussock.maps.estimating import estimate
 from tussock.maps.landscape import ClassPattern, measure_landscape, write_patterns
 from tussock.maps.legend import LEARNED_TAG
 from tussock.maps.metrics import Metrics
+from tussock.maps.misused import refuse_samples
 from tussock.maps.opening import MapSet, open_maps
 from tussock.maps.returned import read_returned
 from tussock.maps.zones import ZoneInput, open_zones
@@ -102,6 +103,7 @@ def _scored(
         if options.plot_size:
             notes.append("--plot-size was not used: each point of a sample stands for its pixel.")
         return replace(facts, classes=table, metrics=metrics, notes=notes)
+    refuse_samples(labels, found.maps)
     test = _test_labels(found, labels, options)
     metrics = Metrics.of(score_maps(found.maps, test), test.classes, _description(found, test))
     return replace(facts, classes=test.classes, metrics=metrics, notes=test.notes, test=test)

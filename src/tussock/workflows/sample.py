@@ -94,7 +94,8 @@ def sample(
         _write_random(path, strata, points, seed)
         wanted, expected = count or 0, expected_margin(strata.weights, expected_accuracy, points)
     total = int(points.sum())
-    notes = [f"The map has room for only {counted(total, 'point')}."] if total < wanted else []
+    room = f"{counted(total, 'point')}{' away from its labels' * uncertain}"
+    notes = [f"The map has room for only {room}."] if total < wanted else []
     if len(files) < 3:
         notes.append("No GPX was written, because the map has no longitude and latitude.")
     announce(notes)

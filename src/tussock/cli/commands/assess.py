@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,12 +59,12 @@ def _show(result: "AssessResult") -> None:
         _show_change(result.change)
     show_metrics(result.metrics)
     if result.metrics and (adjusted := result.metrics.adjusted_areas):
+        row_of = attrgetter(
+            "name", "hectares", "low_hectares", "high_hectares", "share", "low_share", "high_share"
+        )
         print_table(
-            ("Class", "Mapped ha", "Adjusted ha", "± (95 %)", "Adjusted share", "± (95 %)"),
-            [
-                (a.name, a.mapped_hectares, a.hectares, a.margin_hectares, a.share, a.margin_share)
-                for a in adjusted
-            ],
+            ("Class", "Adjusted ha", "95 % from", "to", "Adjusted share", "95 % from", "to"),
+            map(row_of, adjusted),
         )
     if result.folder:
         typer.echo(f"Wrote {result.folder}")

@@ -17,6 +17,7 @@ from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
 from tussock.labels.opening import LabelInputs, open_labels
 from tussock.labels.splits import SplitPlan, plan_split
+from tussock.maps.misused import refuse_samples
 from tussock.models.model import Model
 from tussock.models.withholding import withhold
 from tussock.storage.files import FilePath
@@ -103,6 +104,7 @@ def prepare_site(
     split = partial(plan_after, start) if start else plan_split
     if _is_rule(holdout):
         return Site(survey, split(found, holdout, seed), notes, sources)
+    refuse_samples(holdout, grounds, survey.label_files)
     test = label_options.open(holdout, grounds, known=found.classes, files=survey.label_files)
     test = behind_drafts.as_drafts_in(test)
     announce(test_notes := [f"Of the test labels: {note}" for note in test.notes])
