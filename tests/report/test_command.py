@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import tussock
 from tussock.cli.app import app
+from tussock.learning.neural.compact import method
 from tussock.report.command import Command
 
 
@@ -62,3 +63,11 @@ def test_steps_replace_the_budget_and_nothing_private_is_kept():
         "--output site-again --layers ndvi,rgb --set loss=dice --polygons"
     )
     assert not command.is_complete
+
+
+def test_what_the_budget_decided_is_spelled_out_with_the_steps():
+    note = "To repeat this run with --steps, add --set dinov2="
+    assert note in inspect.getsource(method)
+    command = command_of(tussock.map, "a.tif", output="o", settings={"detail": True})
+    words = command.with_steps(90, ["Another note.", f"{note}try."]).words
+    assert words[-4:] == ["--set", "detail=True", "--set", "dinov2=try"]

@@ -18,10 +18,12 @@ from tussock.assessment.confusion import Confusion
 from tussock.labels.classes import MapClass, free_colours
 from tussock.labels.holdout import SplitDescription
 from tussock.learning.catalogue import FAMILIES
+from tussock.learning.neural.compact.choosing import Help, _with_dinov2
 from tussock.maps.areas import ClassArea
 from tussock.maps.class_map import ClassMap
 from tussock.maps.metrics import Metrics
 from tussock.models.network.predictor import NetworkPredictor
+from tussock.report import comparison_page
 from tussock.report.curves import _axes
 from tussock.report.facts import MapFacts
 from tussock.report.map_page import write_map_pages
@@ -66,6 +68,7 @@ def test_the_imagery_gathered_in_chunks_is_the_whole_image_and_close_ups_match_t
 def test_the_page_states_the_figures_of_the_tables_and_cites_what_it_names(strip):
     text, metrics = text_of(strip.result.report), strip.result.metrics
     assert f"training labels were {metrics.split.train_regions} regions" in text
+    assert "RGB (red, green, blue) data" in text and "not weighted by" in text
     assert metrics.split.sentence in text and "rgb, by band" in text
     assert f"{strip.names[3]} 7.686 25.0 %" in text  # 640 × 480 pixels of 0.5 m, over 0.9996²
     assert "(Roberts et al., 2017)" in text and "doi:10.1111/ecog.02881" in text
@@ -141,6 +144,33 @@ def test_auto_is_described_by_what_it_chose():
     assert words(network(linear=False, side=None)) == method_in_words("compact")
     assert words(network(linear=True, side=None)).endswith("logistic regression on the layers")
     assert "Oquab et al., 2024" in words(network(linear=True, side=224))
+    taught = _with_dinov2(Help(), None, "teach", "As asked").notes  # the words that a model keeps
+    assert "Oquab et al., 2024" in words(network(linear=False, side=None), *taught)
+
+
+def test_the_summary_names_classes_that_the_test_labels_flatter():
+    facts = facts_of([], 4, np.diag([5, 5, 80, 10]))
+    assert "Expect lower scores across the site for class 2:" in " ".join(verdict(facts).quality)
+    assert "Expect" not in " ".join(verdict(facts_of([], 4, np.diag([20, 30, 25, 25]))).quality)
+
+
+def test_a_satellites_raw_counts_are_not_shown_in_the_blue_of_the_haze(strip, tmp_path, write):
+    image = strip.image[:, :60, ::20] // 8 + np.array([12, 20, 55], np.uint8)[:, None, None]
+    labels = write(tmp_path / "labels.tif", np.indices((60, 128), np.uint8)[1] // 32 + 1)
+    inputs = f"red,green,blue,nir={write(tmp_path / 'scene.tif', image[[0, 1, 2, 0]])}"
+    result = tussock.map(inputs, labels=labels, output=tmp_path / "out", method="lr", holdout=0)
+    red, _, blue = np.asarray(pictures(result.report, "Imagery")[0])[:, :30].mean(axis=(0, 1))
+    assert red > 1.5 * blue
+
+
+def test_many_compared_maps_share_one_allowance(monkeypatch):
+    noise, page = np.random.default_rng(0).integers(0, 255, (640, 640)), {}
+    monkeypatch.setattr(comparison_page, "write_page", lambda *_, **values: page.update(values))
+    views, classes = {str(n): noise for n in range(50)}, facts_of([], 255).classes
+    comparison_page.write_comparison_page(
+        None, SimpleNamespace(methods=[]), classes, views=views, curves={}
+    )
+    assert len(page["pictures"]) == 50 and sum(map(len, page["pictures"].values())) < 9e6
 
 
 def test_curves_run_by_wavelength_or_season_and_numbered_bands_are_not_months():
@@ -164,6 +194,7 @@ def noisy_facts(tmp_path, write, side, scenes):
     preview = SimpleNamespace(
         shape=(shape := picture_shape(one.grid, scenes)),
         kind="True colour",
+        balanced=True,
         layers=(),
         whole=lambda: random.random((3, *shape), np.float32),
         read=lambda window: random.random((3, *window.shape), np.float32),

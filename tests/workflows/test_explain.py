@@ -27,6 +27,7 @@ def test_height_ranks_first_for_the_class_that_differs_only_in_height(grassland,
     document = json.loads((tmp_path / "explanation.json").read_text("utf-8"))
     assert document["measured_on"] == "held-out labels" and len(document["places"]) == 5
     assert any("the model learned from that ground" in note for note in result.notes)
+    assert 'caution">The survey is simulated' in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_report_of_a_map_ranks_the_sensors_on_held_out_labels(site):

@@ -4,7 +4,7 @@ import inspect
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tussock.storage.remote import without_secrets
@@ -12,6 +12,7 @@ from tussock.storage.remote import without_secrets
 # These change where and whether a result is written, and never the result.
 _LEFT_OUT = ("overwrite", "scheduler")
 _IN_MEMORY = "SAVED_FILE"
+_TO_REPEAT = re.compile(r"To repeat this run with --steps, add --set (\S+)\.")
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,11 @@ class Command:
             options["output"] = (f"{folder}{'/' if folder.endswith('.') else '-'}again",)
         return cls(workflow.__name__, tuple(positional), options)
 
-    def with_steps(self, steps: int) -> "Command":
-        """A time buys another number of steps on every run."""
+    def with_steps(self, steps: int, notes: Sequence[str] = ()) -> "Command":
+        """A time buys another number of steps on every run. `notes` say what else it decided."""
         kept = {name: words for name, words in self.options.items() if name != "budget"}
+        if decided := [found[1] for note in notes if (found := _TO_REPEAT.fullmatch(note))]:
+            kept["settings"] = (*kept.get("settings", ()), *decided)
         return replace(self, options={"steps": (str(steps),), **kept})
 
     @property

@@ -1,5 +1,6 @@
 """The report of a comparison: scores, paired differences, maps side by side, training curves."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from tussock.workflows.comparison.standings import Comparison, Standing
 
 Curves = Mapping[str, list[tuple[int, float]]]
+_MOST_PIXELS = 6_000_000  # of all the maps together: 8 MB if none of it compresses
 
 
 def write_comparison_page(
@@ -32,6 +34,7 @@ def write_comparison_page(
     trained = {name: own for name, own in curves.items() if own}
     sized = [row for row in comparison.methods if row.parameters and row.test.mean_iou is not None]
     colours = [entry.colour for entry in classes]
+    step = math.ceil(math.sqrt(sum(view.size for view in views.values()) / _MOST_PIXELS))
     with page_style():
         training = _curves_picture(trained) if trained else None
         sizes = _sizes_picture(sized) if len(sized) > 1 else None
@@ -40,7 +43,7 @@ def write_comparison_page(
         path,
         comparison=comparison,
         classes=classes,
-        pictures={name: keyed_uri(view, colours) for name, view in views.items()},
+        pictures={name: keyed_uri(view[::step, ::step], colours) for name, view in views.items()},
         curves=training,
         sizes=sizes,
     )

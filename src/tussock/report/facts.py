@@ -10,6 +10,7 @@ from tussock.maps.areas import ClassArea
 from tussock.maps.class_map import ClassMap
 from tussock.maps.metrics import Metrics
 from tussock.report.command import Command
+from tussock.report.wording import says_simulated
 
 if TYPE_CHECKING:
     from tussock.attribution.occlusion import Ranking
@@ -64,5 +65,4 @@ class MapFacts:
 
     @property
     def is_simulated(self) -> bool:
-        noted = any(note.startswith("The survey is simulated") for note in self.notes)
-        return noted or "SIMULATED" in self.maps[0].tags
+        return says_simulated(self.notes) or "SIMULATED" in self.maps[0].tags

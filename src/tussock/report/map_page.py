@@ -32,7 +32,7 @@ def write_map_pages(folder: Path, facts: MapFacts) -> None:
     training = facts.model.card.training if facts.model else None
     command = facts.command
     if command and facts.plan and training and training.steps:
-        command = command.with_steps(training.steps)
+        command = command.with_steps(training.steps, training.notes)
     paragraph, references = methods_paragraph(facts)
     write_page(
         "map.html",

@@ -22,6 +22,7 @@ _LIBRARIES = {
     "torch": "PyTorch",
     "openvino": "OpenVINO",
 }
+_SENSORS = {"rgb": "RGB", "ms": "multispectral", "hyper": "hyperspectral", "ndvi": "NDVI"}
 
 
 def methods_paragraph(facts: MapFacts) -> tuple[str, list[str]]:
@@ -59,15 +60,13 @@ def _imagery(facts: MapFacts) -> Iterator[str]:
     for band in facts.survey.bands:
         if any(band.name == used.name for used in facts.model.card.bands):
             bands.setdefault(band.sensor, []).append(band.own_name)
-    sensors = [
-        f"{sensor} ({', '.join(names) if len(names) < 7 else counted(len(names), 'layer')})"
-        if names != [sensor]
-        else sensor
-        for sensor, names in bands.items()
-    ]
+    sensors = []
+    for sensor, names in bands.items():
+        listed = ", ".join(names) if len(names) < 7 else counted(len(names), "layer")
+        sensors.append(_SENSORS.get(sensor, sensor) + f" ({listed})" * (names != [sensor]))
     yield (
         f"We mapped {classes} over {extent} with Tussock {__version__}, from "
-        f"{'simulated ' * facts.is_simulated}data of {in_words(sensors, 12)}."
+        f"{'simulated ' * facts.is_simulated}{in_words(sensors, 12)} data."
     )
 
 
@@ -78,7 +77,7 @@ def _model(facts: MapFacts) -> Iterator[str]:
     how = [f"method {training.method}", *(f"{k}={v}" for k, v in training.settings.items())]
     how += [f"seed {training.seed}", *([counted(training.steps, "step")] if training.steps else [])]
     yield f"The classifier ({', '.join(how)}) was {(words := model_in_words(facts.model))}."
-    if "ResNet" in words and "pretrained" not in training.settings:
+    if "ResNet" in words and training.settings.get("pretrained", "true").lower() == "true":
         yield "The ResNet had been pretrained on ImageNet."
     layers = (layer for group in facts.model.predictor.inputs for layer in group.layers)
     if derived := [layer.name for layer in layers if not isinstance(layer, BandLayer)]:
@@ -103,7 +102,7 @@ def _accuracy(facts: MapFacts) -> Iterator[str]:
     if metrics is None:
         yield "The map's accuracy was not assessed."
         return
-    yield metrics.split.sentence
+    yield metrics.split.sentence.replace("Tested on", "Accuracy was tested on", 1)
     if metrics.split.spatial:
         yield "Spatial blocks limit the optimism due to autocorrelation (Roberts et al., 2017)."
     between = accuracy_interval(metrics)
@@ -111,6 +110,12 @@ def _accuracy(facts: MapFacts) -> Iterator[str]:
         f"Overall accuracy was {percent(metrics.overall_accuracy)}{between}, macro F1 "
         f"{score(metrics.macro_f1)} and mean IoU {score(metrics.mean_iou)}."
     )
+    if metrics.split.kind != "sample":
+        yield (
+            "These scores count test pixels, and are not weighted by the classes' mapped areas. "
+            f"Of the test regions, {percent(metrics.by_region.overall_accuracy)} were mapped "
+            "mostly as their own class."
+        )
     if metrics.intervals:
         yield metrics.intervals.sentence
 

@@ -37,6 +37,7 @@ def _templates() -> Environment:
         amount=wording.amount,
         thousands="{:,}".format,
         in_words=wording.in_words,
+        says_simulated=wording.says_simulated,
         file_name=_file_name,
         greatest_cells=_greatest_cells,
         sections=_sections,

@@ -48,6 +48,8 @@ class Preview:
     scene: Scene
     shape: tuple[int, int]
     kind: str
+    balanced: bool
+    """Whether the bands share a scale, as a camera's do and a satellite's raw counts do not."""
     layers: tuple[BandLayer, ...]
     """As red, green and blue, or one as grey."""
     among_inputs: tuple[str, list[int]] | None
@@ -94,11 +96,18 @@ def previews(survey: Survey, predictor: Predictor, folder: Path) -> list[Preview
         if group.ratio == 1 and all(layer in group.layers for layer in layers)
     )
     among_inputs, count = next(holders, None), len(survey.scenes)
+    balanced = kind == "True colour" and all(
+        band.sensor.endswith("rgb") or band.unit != "counts"
+        for band in survey.bands
+        if band.name in bands
+    )
     found: list[Preview | None] = [None] * count
     for number in shown_scenes(count):
         scene = survey.scenes[number]
         shape = picture_shape(scene.grid, count)
-        found[number] = Preview(scene, shape, kind, layers, among_inputs, folder / str(number))
+        found[number] = Preview(
+            scene, shape, kind, balanced, layers, among_inputs, folder / str(number)
+        )
     return found
 
 

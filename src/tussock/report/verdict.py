@@ -16,6 +16,7 @@ _FEW_REGIONS = 10
 _WIDE_INTERVAL = 0.15
 _MUCH_GROUND = 0.1
 _MOST_NAMED = 4
+_OVERTESTED = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def verdict(facts: MapFacts) -> Verdict:
         if entry.support and min(entry.producers_accuracy or 0, entry.users_accuracy or 0) < _WEAK
     ]
     weak.sort(key=lambda index: metrics.classes[index].f1 or 0)
-    quality = [*_quality(metrics), *_reservations(facts)]
+    quality = [*_quality(metrics), *_flattered(facts, metrics), *_reservations(facts)]
     return Verdict(quality, list(_weaknesses(metrics, weak)), list(_advice(facts, weak)))
 
 
@@ -68,6 +69,22 @@ def _quality(metrics: Metrics) -> Iterator[str]:
         yield f"Calling everything {name} would score {percent(commonest)}, so judge it by class."
     yield metrics.split.sentence
     yield "The scores hold for the whole map only as far as the labelled ground is typical."
+
+
+def _flattered(facts: MapFacts, metrics: Metrics) -> Iterator[str]:
+    """Few test pixels of the common classes leave few chances to confuse them with a rare one."""
+    tested = np.sum(metrics.confusion, axis=0) / np.sum(metrics.confusion)
+    shares = {area.id: area.share for area in facts.areas}
+    names = [
+        entry.name
+        for entry, share in zip(metrics.classes, tested, strict=True)
+        if entry.support and share >= _OVERTESTED * shares.get(entry.id, 0) > 0
+    ]
+    if names and metrics.split.kind != "sample":
+        yield (
+            f"Expect lower scores across the site for {in_words(names)}: at least {_OVERTESTED} "
+            "times as common on the test pixels as on the whole map."
+        )
 
 
 def _reservations(facts: MapFacts) -> Iterator[str]:

@@ -86,6 +86,6 @@ def _shown(
         values = preview.read(view.window).take(rows, 1).take(cols, 2)
     else:
         values = preview.whole()
-        stretches[view.scene] = Stretch.of(values, together=preview.kind == "True colour")
+        stretches[view.scene] = Stretch.of(values, together=preview.balanced)
     pixels = view.compass.shown(stretches[view.scene].apply(values))
     return Shown(view, photograph_uri(pixels[::step, ::step]), layers)

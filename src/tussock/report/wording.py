@@ -35,6 +35,10 @@ def in_words(names: Sequence[str], most: int = 6) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def says_simulated(notes: Sequence[str]) -> bool:
+    return any(note.startswith("The survey is simulated") for note in notes)
+
+
 def crs_name(crs: CRS) -> str:
     name = crs.wkt.split('"')[1]
     # Only a certain match: searching the whole register for a likely one takes long.

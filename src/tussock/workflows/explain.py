@@ -31,7 +31,13 @@ from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.survey import Survey, listing
 from tussock.tiling.rasters import RasterOutput, assemble, write_chunk
 from tussock.workflows.result import Result
-from tussock.workflows.steps.preparing import LabelOptions, announce, name_of, paths_in
+from tussock.workflows.steps.preparing import (
+    LabelOptions,
+    announce,
+    name_of,
+    paths_in,
+    survey_notes,
+)
 
 _PRODUCTS = ("sensors.csv", "layers.csv", "shap.csv", "places", "explanation.json", "report.html")
 
@@ -96,7 +102,7 @@ def explain(
     test, label_notes = _held_out(
         fitted, survey, labels, LabelOptions(class_field, classes, plot_size)
     )
-    announce(notes := (*survey.notes, *label_notes))
+    announce(notes := (*survey_notes(survey), *label_notes))
     with result_folder(folder, _PRODUCTS, overwrite=overwrite) as space:
         probe = Probe(predictor, card.layer_means, len(card.classes))
         found = explain_model(probe, survey, test, effort=effort, seed=seed)
