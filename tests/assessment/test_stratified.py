@@ -127,3 +127,9 @@ def test_a_rare_class_is_not_flattered_when_the_sample_meets_none_of_its_omissio
             [getattr(a, n).low <= getattr(b, n) <= getattr(a, n).high for a, b, n in pairs]
         )
     assert np.mean(covered, axis=0).min() >= 0.93
+
+
+def test_flawless_points_in_rare_classes_say_little_of_the_whole_map():
+    sample = StratifiedSample(np.diag([50] * 5), np.array([0.996, *[0.001] * 4]))
+    limits = sample.intervals(sample.scores("abcde", range(5))).overall_accuracy
+    assert limits.low == pytest.approx(0.9287, abs=1e-3)  # Wilson's, for 50 of 50

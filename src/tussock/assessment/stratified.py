@@ -20,7 +20,6 @@ from tussock.assessment.mover import Estimates
 from tussock.assessment.resampling import margin_scores, margins_of
 
 RARE_CLASS_POINTS = 50
-_MEANS = {"iou": "mean_iou", "f1": "macro_f1"}
 _HOW = (
     "The 95 % intervals of areas, producer's accuracy, F1 and IoU combine each stratum's Jeffreys "
     "limits by the method of variance estimates recovery (Zou et al., 2009). The others are "
@@ -109,26 +108,33 @@ class StratifiedSample:
     def intervals(self, scores: Scores) -> Intervals:
         found = self.counts.sum(axis=1)
         points, total = bases_of(found, self._points), int(found.sum())
-        result = intervals_around(
+        # The points of a rare class say little about the whole map.
+        points["overall_accuracy"] = 1 / (self.weights**2 / np.maximum(self._points, 1)).sum()
+        usual = intervals_around(
             scores, self.variances(), points, points, "sample points", total, _HOW
         )
-        classes, means = result.classes, {}
-        for name, score in self._omission_scores().items():
-            known = [getattr(entry, name) is not None for entry in classes]
-            limits = map(Interval, score.low.tolist(), score.high.tolist())
-            classes = [
-                replace(entry, **{name: limit}) if own else entry
-                for entry, limit, own in zip(classes, limits, known, strict=True)
-            ]
-            # The delta method sees that one error costs two classes, but only errors that were met.
-            if name in _MEANS and (usual := getattr(result, _MEANS[name])):
-                counted = np.array([getattr(c, name) is not None for c in scores.classes])
-                low = score.summed(counted / counted.sum()).low
-                means[_MEANS[name]] = Interval(min(usual.low, float(low)), usual.high)
-        return replace(result, classes=classes, **means)
+        producers, f1, iou = self._omission_scores()
+        classes = [
+            replace(
+                entry,
+                producers_accuracy=entry.producers_accuracy and _limits(producers, index),
+                f1=entry.f1 and _limits(f1, index),
+                iou=entry.iou and _limits(iou, index),
+            )
+            for index, entry in enumerate(usual.classes)
+        ]
+        counted = np.array([entry.iou is not None for entry in scores.classes])
 
-    def _omission_scores(self) -> dict[str, Estimates]:
-        """The scores that count a class's ground in other strata, where little of it is met."""
+        # The delta method sees that one error costs two classes, but only errors that were met.
+        def lowered(mean: Interval | None, of: Estimates) -> Interval | None:
+            low = float(of.summed(counted / counted.sum()).low)
+            return mean and Interval(min(mean.low, low), mean.high)
+
+        mean_iou, macro_f1 = lowered(usual.mean_iou, iou), lowered(usual.macro_f1, f1)
+        return replace(usual, classes=classes, mean_iou=mean_iou, macro_f1=macro_f1)
+
+    def _omission_scores(self) -> tuple[Estimates, Estimates, Estimates]:
+        """Producer's accuracy, F1 and IoU, which count a class's ground in the other strata."""
         own = np.diag(self.weights)
         hits = self._proportions.summed(own)
         odds = hits.over(self._proportions.summed(self.weights - own))
@@ -136,11 +142,8 @@ class StratifiedSample:
         with np.errstate(divide="ignore"):
             producers = [1 / (1 + 1 / each) for each in (odds.value, odds.low, odds.high)]
         ious = [np.nan_to_num(each).clip(0, 1) for each in (iou.value, iou.low, iou.high)]
-        return {
-            "producers_accuracy": Estimates(*np.nan_to_num(producers)),
-            "iou": Estimates(*ious),
-            "f1": Estimates(*(2 * each / (1 + each) for each in ious)),
-        }
+        f1 = [2 * each / (1 + each) for each in ious]
+        return Estimates(*np.nan_to_num(producers)), Estimates(*f1), Estimates(*ious)
 
     @cached_property
     def _proportions(self) -> Estimates:
@@ -161,6 +164,10 @@ class StratifiedSample:
     @property
     def _matrix(self) -> Array:
         return self._rates * self.weights
+
+
+def _limits(estimates: Estimates, index: int) -> Interval:
+    return Interval(float(estimates.low[index]), float(estimates.high[index]))
 
 
 def _mean(values: Sequence[float | None]) -> float | None:

@@ -38,10 +38,18 @@ def adjusted_areas(
         AdjustedArea(
             entry.id,
             entry.name,
-            *(in_hectares(share * square_metres) for share in shares),
-            *map(six_digits, shares),
+            mapped_hectares=in_hectares(mapped * square_metres),
+            hectares=in_hectares(share * square_metres),
+            low_hectares=in_hectares(low * square_metres),
+            high_hectares=in_hectares(high * square_metres),
+            olofsson_margin_hectares=in_hectares(margin * square_metres),
+            mapped_share=six_digits(mapped),
+            share=six_digits(share),
+            low_share=six_digits(low),
+            high_share=six_digits(high),
+            olofsson_margin_share=six_digits(margin),
         )
-        for entry, *shares in zip(classes, *columns, strict=True)
+        for entry, mapped, share, low, high, margin in zip(classes, *columns, strict=True)
     ]
 
 

@@ -54,7 +54,10 @@ def _imagery(facts: MapFacts) -> Iterator[str]:
         extent += f" in {crs_name(grids[0].crs)}"
     classes = f"{len(facts.areas)} class{'es' * (len(facts.areas) != 1)}"
     if facts.model is None or facts.survey is None:
-        yield f"A map of {classes}, covering {extent}, was assessed with Tussock {__version__}."
+        yield (
+            f"A {'simulated ' * facts.is_simulated}map of {classes}, covering {extent}, was "
+            f"assessed with Tussock {__version__}."
+        )
         return
     bands: dict[str, list[str]] = {}
     for band in facts.survey.bands:
