@@ -138,7 +138,8 @@ def test_steps_repeat_a_timed_chain_and_ground_is_fused_once(task, monkeypatch):
 
 def test_fusion_stops_when_the_budget_is_spent(task):
     late = replace(task, settings=TINY, budget=Budget(deadline=time.monotonic()))
-    assert "for 1 steps first. It stopped early" in load_method("rcaf+pspnet").fit(late).notes[0]
+    notes = load_method("rcaf+pspnet").fit(late).notes
+    assert "for 1 steps first. It stopped early" in " ".join(notes)
 
 
 def test_fusion_learns_only_from_the_pixels_of_training_labels(task, monkeypatch):

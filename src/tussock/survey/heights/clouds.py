@@ -57,8 +57,8 @@ def _build(layout: Layout, path: Path) -> None:
     # The system's temporary folder is often held in memory, so work goes beside the result.
     with TemporaryDirectory(dir=path.parent, prefix=".work") as folder:
         points = sort_points(layout, Path(folder))
-        check_shape(points.layout.grid.shape, f"The height raster of {layout.name}")
         canopy = Canopy(points)
+        check_shape(points.layout.grid.shape, f"The height raster of {layout.name}")
         windows, counts = canopy.windows, Counter[str]()
         with (
             height_raster(path, points.layout.grid, BANDS) as file,
