@@ -62,11 +62,8 @@ def main() -> None:
             holdout=0,
             overwrite=True,
         )
-        rows.append((noisy, "training and mapping", *mean_weights(model, inputs, folder / noisy)))
-        if noisy != "nothing":
-            clean = folder / "nothing.tussock"
-            rows.append((noisy, "mapping only", *mean_weights(clean, inputs, folder / "map")))
-    report(("Noise", "In", *SENSORS), rows)
+        rows.append((noisy, *mean_weights(model, inputs, folder / noisy)))
+    report(("Noise", *SENSORS), rows)
 
 
 if __name__ == "__main__":
