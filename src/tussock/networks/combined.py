@@ -49,12 +49,18 @@ class Combined(Network):
         pretrained: bool,
         detail: bool,
         deep_detail: bool,
+        stand_in: bool = False,
         linear: bool = False,
         side: int | None = None,
     ) -> None:
         super().__init__()
         self.compact = Compact(
-            bands, classes, pretrained=pretrained, detail=detail, deep_detail=deep_detail
+            bands,
+            classes,
+            pretrained=pretrained,
+            detail=detail,
+            deep_detail=deep_detail,
+            stand_in=stand_in,
         )
         self.explained_layer = f"compact.{self.compact.explained_layer}"
         self.encoder = Dinov2(side, pretrained=pretrained) if side else None

@@ -5,6 +5,7 @@ It never pools over its whole input, so large windows map without blending.
 
 from collections.abc import Iterator
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -22,7 +23,8 @@ class Compact(Network):
 
     Halving gives the encoder four times the ground for the same work. It reads the first three
     bands as a picture, and its first stage stays as ImageNet left it, which saves that stage's
-    backward pass. A second group of inputs holds coarse sensors, a pixel to each cell.
+    backward pass. A second group of inputs holds coarse sensors, a pixel to each cell. With
+    `stand_in`, the next three bands are the picture where the first three have no data.
 
     With `detail` it decides pixel by pixel; without, cell by cell, smoothly in between. With
     `deep_detail` too, the thin branch has two layers and feeds the encoder, which gives up its
@@ -37,9 +39,10 @@ class Compact(Network):
         pretrained: bool,
         detail: bool = True,
         deep_detail: bool = False,
+        stand_in: bool = False,
     ) -> None:
         super().__init__()
-        self.detail, self.deep_detail = detail, deep_detail
+        self.detail, self.deep_detail, self.stand_in = detail, deep_detail, stand_in
         resnet = create_encoder(ENCODER, 3, pretrained=pretrained)
         self.encode4 = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1).requires_grad_(False)
         self.encode8 = nn.Sequential(resnet.maxpool, resnet.layer1).requires_grad_(False)
@@ -77,7 +80,11 @@ class Compact(Network):
         """Logits of each pixel with `detail`, and otherwise of each cell."""
         thin2 = self.thin2(values) if self.deep_detail else None
         bands4 = self.bands4(values if thin2 is None else thin2)
-        features4 = self.encode4(functional.avg_pool2d(picture_of(values), 2))
+        picture = picture_of(values)
+        if self.stand_in:
+            absent = picture.abs().sum(1, keepdim=True) == 0
+            picture = torch.where(absent, picture_of(values[:, 3:]), picture)
+        features4 = self.encode4(functional.avg_pool2d(picture, 2))
         features8 = self.encode8(features4)
         if self.deep_detail:
             features8 = features8 + self.feed8(bands4)

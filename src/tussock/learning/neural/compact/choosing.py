@@ -35,6 +35,8 @@ _FOLDS = 3
 class Help:
     teacher: Table | None = None
     """Its classifier labels the ground between the labels, for the network to learn."""
+    gap_teacher: Table | None = None
+    """Its classifier does so only for patches with a sensor hidden, which labels teach slowly."""
     partner: Table | None = None
     """Its classifier stays in the model, beside the network."""
     partner_leads: bool = False
@@ -83,12 +85,14 @@ def choose_help(task: Task, plan: Plan, tiles: Tiles, use: Dinov2Use, *, forced:
         return usual
     score = partial(_mean_iou, points.classes)
     try:
-        best = table(Resnet).out_of_fold(folds)
+        best = (small := table(Resnet)).out_of_fold(folds)
     except TussockError as missing:  # a model to start from has its own
         return _untried(usual, missing)
     if usual.partner and score(plain := usual.partner.out_of_fold(folds)) > score(best):
         note = "A linear classifier of the layers has the main vote: texture did not improve on it."
         best, usual = plain, replace(usual, partner_leads=True, notes=(note,))
+    elif len(plan.sensors) > 1 and plan.sparse:
+        usual = replace(usual, gap_teacher=small)
     if not score(best) < 1 - _LEAST_GAIN:
         return usual
     try:

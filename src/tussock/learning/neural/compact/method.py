@@ -23,7 +23,7 @@ from tussock.learning.neural.compact.choosing import (
 from tussock.learning.neural.compact.linear import Table
 from tussock.learning.neural.compact.plan import Plan, plan_from_data
 from tussock.learning.neural.compact.stages import Stages
-from tussock.learning.neural.compact.teaching import Guide, TaughtPatches, guided
+from tussock.learning.neural.compact.teaching import Guide, TaughtPatches, guided, in_gaps_only
 from tussock.learning.neural.compact.tiles import Tiles
 from tussock.learning.neural.fitting import fit_of
 from tussock.learning.neural.labelled_patches import LabelledPatches
@@ -78,10 +78,11 @@ def fit_compact(
         pretrained=settings.pretrained and not start,
         detail=plan.detail,
         deep_detail=plan.deep_detail,
+        stand_in=plan.stand_in,
     )
     if start:
         start.pass_weights_to(network)
-    stages = _stages(task, plan, tiles, network, help_.teacher, start)
+    stages = _stages(task, plan, tiles, network, help_, start)
     if split := hold_back(task):
         history = stages.first(split.train)
         calibration = calibrate(network, help_, tiles, split, dense=not plan.sparse, seed=task.seed)
@@ -121,14 +122,15 @@ def _stages(
     plan: Plan,
     tiles: Tiles,
     network: Compact,
-    teacher: Table | None,
+    help_: Help,
     start: Start | None,
 ) -> Stages:
     reminder = start.reminder(task, tiles) if start else None
-    taught_places = []
-    if teacher:
+    teacher, taught = help_.teacher or help_.gap_teacher, bool(help_.teacher)
+    taught_places = teacher.points.places if teacher else []
+    if teacher and taught:
         most = min(_TAUGHT_PIXELS, kept_pixels(plan.groups) // 3)
-        taught_places = [*teacher.points.places, *tiles.spread(most)]
+        taught_places = [*taught_places, *tiles.spread(most)]
         for place in taught_places:  # now, so that the stages share only the time that is left
             teacher.features(place)
 
@@ -146,16 +148,18 @@ def _stages(
             task.survey,
             labels,
             plan.groups,
-            side=plan.patch(taught=bool(teacher)),
+            side=plan.patch(taught=taught),
             balance=_BALANCE,
             align=CELL if guide else 1,
             cells=tiles.source.cells,
         )
         source.scalings = tiles.source.scalings
-        share = 0.75 if teacher and plan.sparse else 0.4
+        share = 0 if help_.gap_teacher else 0.75 if taught and plan.sparse else 0.4
         return TaughtPatches(source, guide, share) if guide else source
 
-    recipe = plan.recipe(task.survey, taught=bool(teacher))
+    recipe = plan.recipe(task.survey, taught=taught)
+    if help_.gap_teacher:
+        recipe = replace(recipe, augmentations=(*recipe.augmentations, in_gaps_only))
     if teacher or reminder:
         recipe = replace(recipe, loss=guided(recipe.loss))
     if start:
@@ -182,6 +186,7 @@ def _assembled(
         options={
             "detail": plan.detail,
             "deep_detail": plan.deep_detail,
+            "stand_in": plan.stand_in,
             "linear": partner is not None,
             "side": side,
         },

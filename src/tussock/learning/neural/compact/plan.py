@@ -38,6 +38,11 @@ class Plan:
     sparse: bool
     notes: tuple[str, ...]
 
+    @property
+    def stand_in(self) -> bool:
+        """Whether other bands could be the picture where the first three have no data."""
+        return len(self.sensors) > 1 and len(self.groups[0].layers) > 3
+
     def restrained(self, *, taught: bool) -> bool:
         """Few labels need holding back from memorising. Resampling would blur fine edges."""
         return self.sparse and not self.detail and not taught

@@ -19,6 +19,7 @@ from tussock.training.patches import Batch, Patch
 from tussock.training.recipe import Loss
 
 _GUIDE_WEIGHT = 4
+_GAP_SHARE = 0.5  # of that weight
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,13 @@ class TaughtPatches:
         patch = self._labelled.cells.patch(scene, window)
         unlabelled = patch.labels[CELL // 2 :: CELL, CELL // 2 :: CELL] == UNLABELLED
         return replace(patch, guide=self._guide.over(scene, window) * unlabelled)
+
+
+def in_gaps_only(patch: Patch, _: np.random.Generator) -> Patch:
+    """Drops the guide unless a sensor is hidden. Without the picture it would mislead."""
+    assert patch.guide is not None
+    hidden = np.concatenate([np.isnan(group).all((1, 2)) for group in patch.inputs])
+    return replace(patch, guide=patch.guide * (_GAP_SHARE if hidden.any() and not hidden[0] else 0))
 
 
 def guided(loss: Loss) -> Loss:
