@@ -179,3 +179,26 @@ def test_probabilities_are_written_under_safe_names_and_sum_to_one(predict, trai
     assert not (tmp_path / "out" / "probability").exists()
     with pytest.raises(tussock.InputError, match="no such class"):
         predict(inputs, model, probability="heath")
+
+
+def test_a_model_with_large_fixed_tiles_is_measured_in_one_pass_for_each_subset(tmp_path):
+    shapes = []
+
+    class Tiled(Cocksure):
+        tiling = Tiling(gaps=True, tile=640)
+
+        def runner(self, precision):
+            run = super().runner(precision)
+            return lambda tile: shapes.append(tile["layers"].shape[1:]) or run(tile)
+
+    truth = np.broadcast_to(np.arange(1280) // 8 % 4, (1280, 1280))
+    inputs = [
+        f"{name}={write(tmp_path / f'{name}.tif', np.float32(usual)[truth])}"
+        for name, usual in LAYERS.items()
+    ]
+    survey = open_survey(inputs)
+    tiled, free = (measure_gaps(model, survey) for model in (Tiled(), Cocksure()))
+    assert shapes == [(640, 640)] * 7
+    assert [t.agreement for t in tiled.trials] == pytest.approx(
+        [t.agreement for t in free.trials], abs=0.02
+    )

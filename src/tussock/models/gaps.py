@@ -5,7 +5,7 @@ the full map. Labels would not do: a network knows its training plots by any one
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations, islice
+from itertools import combinations, cycle, islice, product
 from typing import Annotated
 
 import numpy as np
@@ -98,33 +98,43 @@ def measure_gaps(predictor: Predictor, survey: Survey) -> Gaps | None:
     if len(sensors) > _EVERY_SUBSET_UP_TO:
         counts = counts[:: len(counts) - 1]  # each sensor alone, and all but each
     subsets = [subset for count in counts for subset in combinations(sensors, count)]
-    side = tiling.tile or _SIDE + -_SIDE % tiling.align
+    side = tiling.tile // 2 if tiling.tile else _SIDE + -_SIDE % tiling.align
     wanted = int(np.clip(_PIXELS // side**2 // (len(subsets) + 1), _FEWEST_TILES, _MOST_TILES))
     run = predictor.runner("float32")
 
-    def seen_by(kept: Collection[str], tile: Tile) -> Floats:
+    def seen(view: tuple[tuple[Tile, Mask], Collection[str]]) -> Floats:
+        (tile, valid), kept = view
         shown = {name: values.copy() for name, values in tile.items()}
         for group in predictor.inputs:
             for layer, plane in zip(group.layers, shown[group.name], strict=True):
                 if any(survey.sensor_of(band) not in kept for band in layer.bands):
                     plane[:] = np.nan
-        return run(shown)[PROBABILITIES]
-
-    def compare(sample: tuple[Tile, Mask]) -> list[tuple[Confusion, Array]]:
-        tile, valid = sample
-        full = seen_by(sensors, tile)[:, valid]
-        return [_compared(full, seen_by(subset, tile)[:, valid]) for subset in subsets]
+        return run(shown)[PROBABILITIES][:, valid]
 
     read = (read_groups(*at, predictor.inputs) for at in spread_windows(survey, side, wanted))
-    samples = ((tile, valid) for tile, covered in read if (valid := np.all(covered, 0)).any())
-    by_subset = zip(*in_threads(compare, islice(samples, wanted)), strict=True)
+    usable = ((tile, valid) for tile, covered in read if (valid := np.all(covered, 0)).any())
+    samples = list(islice(usable, wanted))
+    if tiling.tile:  # such tiles are large and slow, so each shows four places
+        samples = [_joined(samples[first : first + 4]) for first in range(0, len(samples), 4)]
+    found = in_threads(seen, product(samples, [sensors, *subsets]))
+    by_sample = ([_compared(full, next(found)) for _ in subsets] for full in found)
+    by_subset = zip(*by_sample, strict=True)
     trials = (_trial(*each) for each in zip(subsets, by_subset, strict=False))
     return Gaps(pixel_sizes=sizes, trials=tuple(trials))
 
 
-def _compared(full: Floats, partial: Floats) -> tuple[Confusion, Array]:
+def _joined(samples: Sequence[tuple[Tile, Mask]]) -> tuple[Tile, Mask]:
+    def square(parts: Sequence[Array]) -> Array:
+        a, b, c, d = islice(cycle(parts), 4)
+        return np.block([[a, b], [c, d]])
+
+    tiles, masks = zip(*samples, strict=True)
+    return {name: square([tile[name] for tile in tiles]) for name in tiles[0]}, square(masks)
+
+
+def _compared(full: Floats, reduced: Floats) -> tuple[Confusion, Array]:
     """With sums of the chosen class's probability: as claimed, and as `full` has it."""
-    chosen, claimed = decide(partial)
+    chosen, claimed = decide(reduced)
     confirmed = np.take_along_axis(full, chosen[None], axis=0)
     confusion = Confusion.of(decide(full)[0].astype(int), chosen.astype(int), len(full))
     return confusion, np.array([claimed.sum(dtype=float), confirmed.sum(dtype=float)])
