@@ -16,8 +16,8 @@ import tussock
 from tussock.grid import Window
 from tussock.labels.opening import open_labels, survey_ground
 from tussock.models.feeding import read_feed
-from tussock.models.novelty.detector import NOVEL
-from tussock.models.novelty.fitting import fit_detector
+from tussock.models.novelty.detector import NOVEL, Likeness
+from tussock.models.novelty.fitting import _calibrated, _Sample, fit_detector
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.models.storing import load_model, save_model
 from tussock.models.withholding import withhold
@@ -115,3 +115,14 @@ def test_real_water_is_flagged_if_it_was_not_labelled(real_data):
     classes = labels.subset(~learned).read(0, scene.grid.window).classes
     assert flagged[classes == water].mean() > 0.5
     assert flagged[(classes >= 0) & (classes != water)].mean() <= 0.05
+
+
+def test_a_few_odd_labelled_cells_do_not_hide_a_new_cover():
+    usual = np.random.default_rng(0).chisquare(5, 2000)
+    usual[:30] = 500
+    classes = np.zeros((2000, 5, 5), int)
+    sample = _Sample(None, classes, None, np.array([2000]))
+    likeness = Likeness(features=(0,), centre=(0,), axes=((1,),), forms=((1, 0, 0),))
+    (scaled,) = _calibrated(sample, [(likeness, np.stack([usual, usual]))])
+    flagged = scaled.distances(np.sqrt([[40, *usual]])) >= 1
+    assert flagged[0] and flagged[1:].mean() < 0.02

@@ -22,6 +22,7 @@ from tussock.tiling.threads import in_threads
 # Of labelled cells. Other ground of the same classes has up to four times that, since labels avoid
 # borders and miss some of each class's variety.
 _FLAGGED = 0.01
+_LONGEST_TAIL = 2  # an exponential tail, as a Gaussian's distances have, gives 1.2
 _WIDEST_CELL = 4  # metres, unless the pixels are wider
 _WINDOWS = 300
 _FEWEST_CELLS, _FOLDS = 20, 4
@@ -196,7 +197,12 @@ def _calibrated(sample: _Sample, fits: Sequence[tuple[Likeness, Array]]) -> list
     weights = sample.class_pixels[classes] / np.bincount(classes)[classes]
 
     def threshold(pair: Array) -> float:
-        both = np.quantile(pair, 1 - _FLAGGED, axis=1, weights=weights, method="inverted_cdf")
+        shares = 0.8, 0.95, 1 - _FLAGGED
+        most, nearly_all, last = np.quantile(
+            pair, shares, axis=1, weights=weights, method="inverted_cdf"
+        )
+        # A few odd cells, such as a flat roof, must not lift it past a whole new cover.
+        both = np.minimum(last, nearly_all + _LONGEST_TAIL * (nearly_all - most))
         seen, unseen = np.maximum(both, 0.5).tolist()
         # Cells that were seen flatter the fit. Unseen ones overstate, since a block may be the
         # only one of its kind and the delivered fit does have it. So it lies between the two.
