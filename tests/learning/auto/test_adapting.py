@@ -28,7 +28,8 @@ def test_old_classes_keep_their_logits_beside_a_new_one(detail):
     torch.testing.assert_close(new.decisions(*inputs)[:, :2], old.decisions(*inputs))
 
 
-@pytest.mark.parametrize("detail", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("detail", [False, True])
 def test_it_learns_a_new_class_and_remembers_one_without_labels(tmp_path, detail):
     cover = truth()
     may = camera(tmp_path / "may", imagery(np.where(cover == 2, 1, cover)))

@@ -16,11 +16,11 @@ from tussock.learning.neural.compact.calibrating import fit_weights, hold_back
 from tussock.learning.neural.compact.linear import Features, Table
 from tussock.learning.neural.compact.method import _tiles
 from tussock.learning.neural.compact.plan import plan_from_data
-from tussock.learning.neural.compact.teaching import Guide, TaughtPatches
+from tussock.learning.neural.compact.teaching import Guide, TaughtPatches, in_gaps_only
 from tussock.learning.neural.compact.tiles import Points
 from tussock.models.scaling import Scaling
 from tussock.networks.combined import Combined
-from tussock.networks.compact import CELL
+from tussock.networks.compact import CELL, Compact
 from tussock.networks.frozen import Dinov2
 from tussock.networks.network import LOGITS
 from tussock.selection.fitted import logistic_regression
@@ -173,3 +173,23 @@ def test_the_classifier_has_no_vote_where_a_gap_touches_a_cell():
 def test_a_constant_layer_scales_to_zero():
     samples = np.full((70_000, 2), [0.3, 1234.56], np.float32)
     assert not Scaling.standard(samples).apply(samples[0][:, None, None]).any()
+
+
+@pytest.mark.parametrize(
+    ("fine", "coarse", "taught"),
+    [([], [], False), ([3], [], True), ([], [0, 1], True), ([0, 1, 2], [0, 1], False)],
+)
+def test_a_gaps_guide_counts_only_with_the_picture_and_a_sensor_hidden(fine, coarse, taught):
+    inputs = np.ones((4, 16, 16)), np.ones((2, 2, 2))
+    inputs[0][:, 0], inputs[0][fine], inputs[1][coarse] = np.nan, np.nan, np.nan
+    patch = in_gaps_only(Patch(inputs, np.zeros((16, 16)), np.ones((3, 2, 2))), None)
+    assert patch.guide.any() == taught
+
+
+def test_other_bands_are_the_picture_only_where_the_camera_has_no_data():
+    network = Compact((6,), 2, pretrained=False, detail=False, stand_in=True).eval()
+    seen, values = [], torch.arange(1.0, 7)[None, :, None, None].repeat(1, 1, 32, 32)
+    values[:, :3, :16] = 0
+    network.encode4.register_forward_pre_hook(lambda _, given: seen.append(given[0][0]))
+    network(values)
+    assert seen[0][:, 0, 0].tolist() == [4, 5, 6] and seen[0][:, -1, 0].tolist() == [1, 2, 3]

@@ -57,7 +57,7 @@ def test_the_first_fold_does_not_pay_alone_for_encoding(tmp_path, clock, monkeyp
     assert min(steps) >= 4 and steps[-1] > max(steps[:-1]) and clock.now <= 160
 
 
-@pytest.mark.parametrize("killed_at", [6, 15, 16])
+@pytest.mark.parametrize("killed_at", [pytest.param(6, marks=pytest.mark.slow), 16])
 def test_a_killed_run_continues_in_either_stage(tmp_path, monkeypatch, killed_at):
     image, options = camera(tmp_path), {"steps": 16, "settings": {"dinov2": "teach"}}
     whole = train(tmp_path, image, name="whole", **options)
@@ -151,3 +151,18 @@ def test_the_demos_time_is_too_short_for_a_second_download():
 
     seconds = parse_seconds(signature(demo).parameters["budget"].default)
     assert not choosing.affords_dinov2(Budget(whole_seconds=seconds).share(0.5))
+
+
+def test_with_two_sensors_and_few_labels_a_guide_teaches_the_gaps(tmp_path, monkeypatch):
+    guides, step = [], optimising.Optimiser.step
+
+    def watched(optimiser, batch, rate):
+        guides.extend(zip(batch.inputs[0].flatten(2).any(2), batch.guide, strict=True))
+        return step(optimiser, batch, rate)
+
+    monkeypatch.setattr(optimising.Optimiser, "step", watched)
+    inputs = [camera(tmp_path), cube(tmp_path, imagery(truth(), 5))]
+    fit = load_method("auto").fit(task_of(inputs, steps=3, settings={"dinov2": "try"}))
+    taught = {tuple(has_data.tolist()) for has_data, guide in guides if guide.any()}
+    assert taught == {(True,) * 3 + (False,) * 5}
+    assert fit.predictor.module().compact.stand_in

@@ -14,7 +14,7 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
-from tussock.arrays import Floats
+from tussock.arrays import Array, Floats
 from tussock.labels.labels import Labels
 from tussock.labels.splits import Split
 from tussock.learning.neural.compact.tiles import Place, Points, Tiles
@@ -97,7 +97,7 @@ class Table:
             logits[tested] = self.values[tested] @ slopes + intercepts
         return logits
 
-    def _regression(self, labels: Labels) -> tuple[Floats, Floats]:
+    def _regression(self, labels: Labels) -> tuple[Array, Array]:
         """Slopes (features, classes) and intercepts, for the values as they are."""
         inside, count = self.points.of(labels), len(labels.classes)
         values, classes = self.values[inside], self.points.classes[inside]

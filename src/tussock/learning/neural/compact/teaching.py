@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from tussock.arrays import UNLABELLED, Floats
+from tussock.arrays import UNLABELLED, Array, Floats
 from tussock.grid import Window
 from tussock.learning.neural.compact.tiles import Place, Tiles
 from tussock.learning.neural.labelled_patches import LabelledPatches
@@ -25,7 +25,7 @@ _GAP_SHARE = 0.5  # of that weight
 @dataclass(frozen=True)
 class Guide:
     tiles: Tiles
-    probabilities: dict[Place, Floats]
+    probabilities: dict[Place, Array]
     """(classes, cells, cells) in each tile, and 0 where there is nothing to teach."""
 
     @classmethod
