@@ -28,3 +28,11 @@ def test_an_empty_target_is_named():
 def test_rows_without_coordinates_are_counted():
     assert not read().notes
     assert "2 of the rows lack x or y" in read(x=[np.nan, np.nan, *range(18)]).notes[0]
+
+
+def test_a_usual_mark_of_no_data_is_missing_and_a_doubtful_one_is_named():
+    values = np.random.default_rng(1).random(20)
+    samples = read(ndvi=[-9999, -32768, 65535, 65535, *values[4:]], green=values)
+    ndvi = samples.features[:, samples.names.index("ndvi")]
+    assert np.isnan(ndvi).sum() == 2 and np.nanmax(ndvi) == 65535
+    assert any("add --nodata 65535" in note for note in samples.notes)

@@ -18,7 +18,9 @@ from tussock.workflows.study.columns import listed
 Table: TypeAlias = FilePath | pd.DataFrame
 
 _FEW_ROWS = 5
-_SENTINELS = (-32768, -32767, -10000, -9999, -999, 65535)
+_NO_DATA = (-32768, -32767, -9999)
+# These may be measurements too, such as NDVI × 10000 or a saturated band.
+_DOUBTFUL = (-10000, -999, 65535)
 # Rows that agree in fewer features than this may well be different samples.
 _FEATURES_TO_IDENTIFY = 5
 
@@ -51,6 +53,7 @@ def read_samples(
     nodata: Sequence[float],
 ) -> Samples:
     notes: list[str] = []
+    nodata = (*nodata, *_NO_DATA)
     title, frame = _open(table, "The table")
     header = list(frame.columns)
     target = rules.find_column(target, header, title, "--target")
@@ -262,7 +265,7 @@ def _value_notes(features: Array, names: Sequence[str]) -> list[str]:
         )
     notes += [
         f"The value {value} occurs {count:,} times. If it means no data, add --nodata {value}."
-        for value in _SENTINELS
+        for value in _DOUBTFUL
         if (count := np.count_nonzero(features == value)) > 1
     ]
     return notes
