@@ -132,10 +132,27 @@ def test_refusals_name_the_cause_and_not_the_signature(link, tmp_path):
         link("cloud.laz"): "not one GeoTIFF",
         link(path).replace("http://", f"http://me:{SECRET}@"): "password",
         link(path).replace("http://", "other://"): "not an https",
+        link(path).replace("http://", "http://["): "does not answer",
+        f"/vsicurl/{link(path)}": "cannot be opened",
     }.items():
         with pytest.raises(InputError, match=cause) as caught:
             open_survey(address)
         assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+def test_what_must_be_local_is_refused_without_its_signature(link, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model, image = str(cheap_model(tmp_path)), "training.tif"
+    for arguments in (
+        ["predict", link(model), image, "-o", "out"],
+        ["predict", model, image, "-o", link("out")],
+        ["stack", image, "-o", link("out.tif").partition("?")[0]],
+        ["select", link("table.csv"), "--target", "class", "-o", "out"],
+    ):
+        done = CliRunner().invoke(app, arguments)
+        assert done.exit_code == 2 and "is a web address" in done.output, arguments
+        assert SECRET not in done.output
+    assert not (tmp_path / "asked.txt").exists()
 
 
 def test_a_link_that_expires_is_no_reason_to_discard_work(link, tmp_path):

@@ -10,6 +10,7 @@ from survey_files import noise, write
 
 import tussock
 from tussock.survey.opening import open_survey
+from tussock.survey.rasters import handles
 from tussock.tiling import engine
 from tussock.tiling.threads import thread_count
 
@@ -156,3 +157,22 @@ def test_an_interrupted_fusion_continues(tmp_path):
     same_rasters(*(tmp_path / name / "fused.tif" for name in ("whole", "out")))
     whole, continued = ((tmp_path / f"{n}.tally").stat().st_size for n in ("whole", "out"))
     assert continued <= whole + thread_count()
+
+
+@posix
+def test_an_input_that_goes_missing_keeps_the_finished_work(model, tmp_path, monkeypatch):
+    image, away = long_image(tmp_path / "rgb.tif"), tmp_path / "unplugged.tif"
+    compute = engine._compute
+
+    def unplugging(jobs, place):
+        if place[1].col == 1024 * (CHUNKS - 1):
+            image.rename(away)
+            handles._close_idle()
+        return compute(jobs, place)
+
+    monkeypatch.setattr(engine, "_compute", unplugging)
+    monkeypatch.setattr("tussock.tiling.threads.thread_count", lambda: 1)
+    with pytest.raises(tussock.TussockError, match="has gone since the run began") as caught:
+        tussock.predict(model, image, output=tmp_path / "out")
+    assert not isinstance(caught.value, tussock.InputError)
+    assert len(list((tmp_path / "out").rglob("*x*.json"))) == CHUNKS - 1

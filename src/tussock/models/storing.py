@@ -21,6 +21,7 @@ from tussock.models.model import Model, ModelCard
 from tussock.models.predictor import Predictor
 from tussock.models.soundness import check_document, check_model
 from tussock.storage.files import whole_file
+from tussock.storage.remote import refuse_url
 from tussock.storage.user_json import parse_json
 
 FORMAT_VERSION = 2
@@ -52,6 +53,7 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: Path) -> Model:
+    refuse_url(path)
     if not path.is_file():
         raise InputError(
             f"{path}: no such model file. `tussock train` and `tussock map` write one."

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tussock.errors import InputError
+from tussock.storage.remote import refuse_url
 
 FilePath = str | os.PathLike[str]
 
@@ -73,6 +74,7 @@ def check_spared(sources: Iterable[FilePath], replaced: Iterable[Path]) -> None:
 
 
 def check_writable(folder: Path) -> None:
+    refuse_url(folder)
     nearest = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, where a folder is needed. Choose another -o.")

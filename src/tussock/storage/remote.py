@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import PosixPath, WindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from tussock.errors import InputError
 
@@ -15,7 +15,9 @@ else:
 
 TIMEOUT_SECONDS = 60
 
-_URL = re.compile(r"([a-z][a-z\d+.-]+://)(?:[^/?#]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
+# `Path` leaves one slash of the two, and on Windows turns it around.
+_URL = re.compile(r"([a-z][a-z\d+.-]+:[/\\]+)(?:[^/\\?#]*@)?([^?#]*).*", re.IGNORECASE | re.DOTALL)
+_NOT_LOCAL = re.compile(r"([/\\]vsicurl[/\\])?(https?|ftp|s3|gs|az):[/\\]", re.IGNORECASE)
 
 
 class Piece(NamedTuple):
@@ -36,7 +38,7 @@ class Url(_LocalPath):
         public = without_secrets(address)
         if not public.lower().startswith(("http://", "https://")):
             raise InputError(f"{public} is not an https:// address. Give a signed link to it.")
-        if "@" in urlsplit(address).netloc:
+        if re.match(r"\w+://[^/?#]*@", address):
             raise InputError(f"{public} has a password in its address. Give a signed link instead.")
         if re.search(r"\{id\}|\{date\}|\.(la[sz]|toml|zip|json)$|/$", public, re.IGNORECASE):
             raise InputError(f"{public} is not one GeoTIFF, which a URL must be. Download it.")
@@ -61,9 +63,9 @@ class Url(_LocalPath):
         from http.client import HTTPException
         from urllib.request import HTTPError, Request, urlopen
 
-        request = Request(self.address, headers={"Range": f"bytes={start}-{start + length - 1}"})
+        headers = {"Range": f"bytes={start}-{start + length - 1}"}
         try:
-            with urlopen(request, timeout=TIMEOUT_SECONDS) as reply:
+            with urlopen(Request(self.address, headers=headers), timeout=TIMEOUT_SECONDS) as reply:
                 size = reply.headers.get("Content-Range", "").rpartition("/")[2]
                 if size.isdigit():
                     stamp = reply.headers.get("ETag") or reply.headers.get("Last-Modified", "")
@@ -77,7 +79,16 @@ class Url(_LocalPath):
 
 
 def is_url(text: object) -> bool:
-    return isinstance(text, str) and bool(_URL.fullmatch(text))
+    return isinstance(text, str) and bool(re.match(r"[a-z][a-z\d+.-]+://", text, re.IGNORECASE))
+
+
+def refuse_url(path: str | os.PathLike[str]) -> None:
+    """For labels, models, maps and outputs, before any message can repeat a signature."""
+    if _NOT_LOCAL.match(text := os.fspath(path)):
+        raise InputError(
+            f"{without_secrets(text)} is a web address, which only a survey's GeoTIFFs may have. "
+            "Give a path on this machine."
+        )
 
 
 def without_secrets(argument: str) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 from tussock.errors import InputError
 from tussock.limits import CELLS, LABEL_BYTES
 from tussock.storage.files import FilePath
+from tussock.storage.remote import refuse_url
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xls", *_WORKBOOKS)
@@ -41,6 +42,7 @@ def read_table(
     Titles above the header, empty rows and spaces around cells are dropped. Columns that hold only
     numbers are numeric, with either decimal mark, and empty cells are missing values.
     """
+    refuse_url(path)
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} was not found. Check the path.")

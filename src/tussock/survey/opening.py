@@ -103,7 +103,7 @@ def _notes(plan: ScenePlan) -> Iterator[str]:
             (share := cover(part.grid, plan.reference.grid)) < _WELL_COVERED
         ):
             yield (
-                f"{part.bands[0].sensor} reaches over {math.floor(share * 100)} % of the extent of "
+                f"{part.bands[0].sensor} spans only {math.floor(share * 100)} % of the extent of "
                 f"{plan.reference.bands[0].sensor}."
             )
 

@@ -178,9 +178,10 @@ def read_settings(path: Path) -> Settings:
             f"entry {part + 1}," if isinstance(part, int) else part for part in problem["loc"]
         )
         cause = "there is no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        cause = cause.removeprefix("Value error, ").removesuffix(".")
         raise InputError(
-            f"{path}, at {place}: {cause.removeprefix('Value error, ')}. Correct it, or write a "
-            "fresh file with `tussock inspect --write`."
+            f"{path}, at {place.removesuffix(',')}: {cause}. Correct it, or write a fresh file "
+            "with `tussock inspect --write`."
         ) from None
 
 

@@ -14,7 +14,7 @@ from rasterio.io import DatasetReader
 from tussock.errors import InputError, TussockError
 from tussock.storage.fingerprint import Version, fingerprint, version_of
 from tussock.storage.gdal import GDAL_FAILURES, configure_gdal
-from tussock.storage.remote import TIMEOUT_SECONDS, Url
+from tussock.storage.remote import TIMEOUT_SECONDS, Url, without_secrets
 
 _MOST_IDLE = 48
 _OPTIONS = {
@@ -47,7 +47,7 @@ class RasterFile:
             return cls(path.absolute(), version_of(path))
         except OSError as error:
             raise InputError(
-                f"{path} cannot be opened: {error.strerror}. Check the path."
+                f"{without_secrets(str(path))} cannot be opened: {error.strerror}. Check the path."
             ) from None
 
     @property
@@ -85,6 +85,7 @@ def borrowed(file: RasterFile) -> Iterator[DatasetReader]:
         dataset.close()
         if isinstance(file.path, Url):
             raise _unreachable(file.path) from None  # GDAL's message holds the signature
+        _check_still_there(file.path)
         raise damaged(file.path) from error
     with _lock:
         _idle.append((file, dataset))
@@ -105,6 +106,7 @@ def _open(file: RasterFile) -> DatasetReader:
         with rasterio.Env(GTIFF_DIRECT_IO=file.direct, **file.options):
             return rasterio.open(file.path)
     except GDAL_FAILURES as error:
+        _check_still_there(file.path)
         if not os.access(file.path, os.R_OK):
             raise InputError(f"{file.path} cannot be read. Check its permissions.") from error
         raise InputError(
@@ -122,6 +124,15 @@ def _open_remote(file: RasterFile, url: Url) -> DatasetReader:
             return rasterio.open(address, driver="GTiff")
     except GDAL_FAILURES:
         raise _unreachable(url) from None
+
+
+def _check_still_there(path: Path) -> None:
+    """No `InputError`, which would discard the work of a long run."""
+    if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a dead share)
+        raise TussockError(
+            f"{path} has gone since the run began, as when a drive is disconnected. Put it back, "
+            "and run the same command again: the finished work is kept."
+        )
 
 
 def _unreachable(url: Url) -> TussockError:

@@ -17,6 +17,7 @@ from tussock.storage.cache import cached_file
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.registration.fitting import Motion, apply, corners, fit_affine, reprojected
 from tussock.survey.source import Source
+from tussock.survey.survey import pixel_size
 
 # In pixels of the coarser image. Below the first, resampling would cost more than it gains.
 _NEGLIGIBLE, _LARGEST_OFFSET = 0.5, 40.0
@@ -72,7 +73,7 @@ def _measure(
     ours, theirs = reference[0].grid, moving[0].grid
     if (ours.crs is None) != (theirs.crs is None):
         return _unverified("only one of the two has a coordinate system")
-    finer, coarser = sorted((ours, theirs), key=_pixel_size)
+    finer, coarser = sorted((ours, theirs), key=pixel_size)
     grid = _square(coarser)
     around = grid.window_around(finer)
     overlap = around and around.intersection(grid.window)
@@ -84,7 +85,7 @@ def _measure(
     from tussock.survey.registration.patches import sample_windows
 
     probes = [(source, bands[0]) for source, bands in (reference, moving)]
-    windows = sample_windows(grid, overlap, _pixel_size(grid) / _pixel_size(finer), probes)
+    windows = sample_windows(grid, overlap, pixel_size(grid) / pixel_size(finer), probes)
     if len(windows) < FEWEST_WINDOWS:
         return too_few
     found = match(read_patches(grid, windows, reference, moving))
@@ -167,10 +168,6 @@ def _measured(pixels: float, grid: Grid) -> Alignment:
     metres = None if grid.resolution is None else pixels * grid.resolution
     words = f"{pixels:.1f} px" + ("" if metres is None else f" ({metres:.2f} m)")
     return Alignment(words, verified=True, offset_pixels=pixels, offset_metres=metres)
-
-
-def _pixel_size(grid: Grid) -> float:
-    return grid.resolution or math.sqrt(abs(grid.transform.determinant))
 
 
 def _square(grid: Grid) -> Grid:
