@@ -58,7 +58,7 @@ def test_nothing_is_replaced_unasked_and_an_input_never(inputs, tmp_path):
     before = (tmp_path / "in" / "rgb.tif").read_bytes()
     with pytest.raises(InputError, match="--overwrite"):
         tussock.stack(inputs[1], output=inputs[0])
-    with pytest.raises(InputError, match="one of the inputs"):
+    with pytest.raises(InputError, match="would be replaced"):
         tussock.stack(inputs, output=inputs[0], layers="ndvi", overwrite=True)
     assert (tmp_path / "in" / "rgb.tif").read_bytes() == before
 

@@ -22,11 +22,10 @@ Layers = Annotated[
     str | None, Option(metavar="A,B,C", help="Bands, indices and textures to use, by name.")
 ]
 
-_LABELS = Option(
-    metavar="FILE", help="Polygons, points, a table of GNSS points or a mask. Repeatable."
-)
-Labels = Annotated[list[str], _LABELS]
-OptionalLabels = Annotated[list[str] | None, _LABELS]
+OptionalLabels = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Polygons, points, a table of GNSS points or a mask. Repeatable."),
+]
 ClassField = Annotated[
     str | None, Option(metavar="COLUMN", help="The labels' class column, where several could be.")
 ]

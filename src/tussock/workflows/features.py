@@ -1,6 +1,5 @@
 """`tussock features`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,7 @@ from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
 from tussock.workflows.result import Result
 from tussock.workflows.steps.options import parse_names
-from tussock.workflows.steps.preparing import LabelOptions, announce, name_of
+from tussock.workflows.steps.preparing import LabelOptions, announce, name_of, paths_in
 
 
 @dataclass(frozen=True)
@@ -52,11 +51,9 @@ def features(
     path, names = Path(output), parse_names(layers)
     check_destination(path, overwrite=overwrite)
     survey = open_survey(inputs, resolution=resolution, layers=names)
-    given = labels if isinstance(labels, list | tuple) else [labels]
-    sources = [*(file.path for file in survey.label_files), *given, classes]
-    read = {Path(each).resolve() for each in sources if isinstance(each, str | os.PathLike)}
-    if path.resolve() in read | survey.files:
-        raise InputError(f"{path} is one of the inputs. Choose another -o.")
+    named = [name for each in (inputs, labels, classes) for name in paths_in(each)]
+    listed = [file.path for file in survey.label_files]
+    check_destination(path, overwrite=overwrite, sources=[*survey.files, *listed, *named])
     grounds = survey_ground(survey, survey.layers(names))
     options = LabelOptions(class_field, classes, plot_size)
     found = _without_drafts(options.open(labels, grounds, files=survey.label_files), labels)

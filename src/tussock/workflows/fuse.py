@@ -26,7 +26,8 @@ from tussock.workflows.result import Result
 from tussock.workflows.steps.options import FitOptions
 from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in, survey_notes
 
-PRODUCTS = ("fused.tif", "fused", "fused-others", "quality.csv", "pictures", "report.html")
+_OTHERS = "fused-others"
+_PRODUCTS = ("fused.tif", "fused", _OTHERS, "quality.csv", "pictures", "report.html")
 
 _NO_LABELS = Labels((), (), (), np.empty(0, int), np.empty(0, bool))
 
@@ -69,11 +70,11 @@ def fuse(
     if asked not in (*FUSIONS, "all"):
         raise InputError(f"--network {network}: give {', '.join(FUSIONS)} or all.")
     options = FitOptions.parse("auto", budget, steps, layers, seed, settings)
-    check_results(folder, PRODUCTS, overwrite=overwrite)
+    check_results(folder, _PRODUCTS, overwrite=overwrite)
     survey = open_survey(inputs, resolution=resolution, layers=options.layers)
     sources: list[FilePath] = [*survey.files, *paths_in(labels), *paths_in(classes)]
-    check_results(folder, PRODUCTS, overwrite=overwrite, sources=sources)
-    written = {"pictures": True, "fused": survey.is_collection, "fused-others": asked == "all"}
+    check_results(folder, _PRODUCTS, overwrite=overwrite, sources=sources)
+    written = {"pictures": True, "fused": survey.is_collection, _OTHERS: asked == "all"}
     check_folders(folder, filter(written.get, written))
     found = _NO_LABELS
     if labels is not None or survey.label_files:
@@ -83,14 +84,14 @@ def fuse(
         raise InputError("--set soil names a class, so it needs --labels. Give them too.")
     announce(input_notes := (*survey_notes(survey), *found.notes))
     task = Task(survey, found, options.layers, Budget(steps=steps), seed, options.settings)
-    with result_folder(folder, PRODUCTS, overwrite=overwrite) as space:
+    with result_folder(folder, _PRODUCTS, overwrite=overwrite) as space:
         networks = FUSIONS if asked == "all" else (asked,)
         trained, own_notes = train_fusers(task, networks, options.seconds, space.work)
         announce(own_notes)
         ranked = sorted(trained, key=lambda name: -(trained[name].composite or 0))
         best, scenes, files = ranked[0], {}, {}
         for name in ranked:
-            place = (space.staged, "fused") if name == best else (space.staged / PRODUCTS[2], name)
+            place = (space.staged, "fused") if name == best else (space.staged / _OTHERS, name)
             scenes[name], files[name] = write_fused(survey, trained[name].fuser, *place, space.work)
         rows = quality_table(scenes)
         header = [field.name for field in fields(QualityRow)]

@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from tussock.arrays import Floats
 from tussock.errors import InputError
 from tussock.grid import Window
-from tussock.layers.fitting import bands_to_fit, fit_layers
 from tussock.layers.layer import Layer
-from tussock.storage.files import FilePath, check_destination, publish
+from tussock.storage.files import FilePath, check_destination, check_spared, publish
 from tussock.storage.fingerprint import fingerprint
 from tussock.storage.work import WorkFolder
+from tussock.survey.fitting import fitted_without_labels
 from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.survey import Scene, Survey
 from tussock.tiling.in_place import fill_rasters
@@ -23,7 +21,6 @@ from tussock.tiling.rasters import RasterOutput
 from tussock.workflows.result import Result
 
 _CHUNK_VALUES = 16 * 1024**2
-_SAMPLE_SIDE, _SAMPLE_WINDOWS = 128, 64
 
 
 @dataclass(frozen=True)
@@ -102,9 +99,8 @@ def _destinations(survey: Survey, output: Path) -> tuple[Path, ...]:
 
 
 def _check_files(survey: Survey, files: Sequence[Path], *, overwrite: bool) -> None:
+    check_spared(survey.files, [file for file in files if file.exists()])
     for file in files:
-        if file.resolve() in survey.files:
-            raise InputError(f"{file} is one of the inputs. Choose another -o.")
         check_destination(file, overwrite=overwrite)
 
 
@@ -118,25 +114,3 @@ def _titled(survey: Survey, names: Sequence[str] | None) -> dict[Layer, str]:
         for layer in found:
             titled.setdefault(layer, name.strip() if len(found) == 1 else layer.name)
     return titled
-
-
-def fitted_without_labels(survey: Survey, layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
-    """With no labels, constants such as VCI's range are fitted on windows from all over."""
-    names = bands_to_fit(layers)
-    if not names:
-        return layers
-    bands = survey.layers(names)
-    places = [(s, window) for s in survey.scenes for window in s.grid.window.split(_SAMPLE_SIDE)]
-    found = []
-    for place in np.random.default_rng(0).permutation(len(places)):
-        scene, window = places[place]
-        pixels = scene.read(scene.grid.crop(window), bands)
-        if pixels.complete.any():
-            found.append(pixels.values[:, pixels.complete])
-        if len(found) == _SAMPLE_WINDOWS:
-            break
-    if not found:
-        raise InputError(
-            f"No pixel has data in all of {', '.join(names)}. Give images of the same ground."
-        )
-    return fit_layers(layers, dict(zip(names, np.concatenate(found, axis=1), strict=True)))

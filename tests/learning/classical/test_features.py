@@ -151,7 +151,7 @@ def test_the_command_names_columns_by_sensor_and_keeps_an_earlier_table(inputs, 
 def test_the_labels_are_never_overwritten_by_the_table(inputs, tmp_path):
     points = tmp_path / "points.csv"
     points.write_text(f"x,y,class\n{WEST + 1},{NORTH - 1},sedge\n")
-    with pytest.raises(tussock.InputError, match="one of the inputs"):
+    with pytest.raises(tussock.InputError, match="would be replaced"):
         tussock.features(inputs, labels=points, output=points, overwrite=True)
 
 

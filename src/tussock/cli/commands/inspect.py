@@ -3,9 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import tussock
 from tussock.cli import options
-from tussock.cli.display import print_table, run
+from tussock.cli.display import forward, print_table
 
 if TYPE_CHECKING:
     from tussock.labels.audit import LabelAudit
@@ -37,21 +36,7 @@ def command(
 
     Example: tussock inspect export/ cloud.laz --labels plots.gpkg --write survey.toml
     """
-    run(
-        lambda: tussock.inspect(
-            inputs,
-            labels=labels or None,
-            write=write,
-            resolution=resolution,
-            class_field=class_field,
-            classes=classes,
-            plot_size=plot_size,
-            prepare=prepare,
-            overwrite=overwrite,
-        ),
-        _show,
-        as_json=as_json,
-    )
+    forward("inspect", locals(), _show)
 
 
 def _show(result: "Inspection") -> None:

@@ -2,9 +2,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-import tussock
 from tussock.cli import options
-from tussock.cli.display import run
+from tussock.cli.display import forward
 
 if TYPE_CHECKING:
     from tussock.workflows.stack import StackResult
@@ -22,13 +21,7 @@ def command(
 
     Example: tussock stack ortho.tif ms.tif cloud.laz --layers rgb,ndvi,chm -o stack.tif
     """
-    run(
-        lambda: tussock.stack(
-            inputs, output=output, layers=layers, resolution=resolution, overwrite=overwrite
-        ),
-        _show,
-        as_json=as_json,
-    )
+    forward("stack", locals(), _show)
 
 
 def _show(result: "StackResult") -> None:

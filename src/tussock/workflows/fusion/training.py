@@ -17,8 +17,8 @@ from tussock.learning.neural.grassland.stack import colours_first, paper_layers,
 from tussock.models.fusion.fuser import Fuser
 from tussock.models.predictor import InputGroup, Tiling
 from tussock.storage.fingerprint import fingerprint
+from tussock.survey.fitting import fitted_without_labels
 from tussock.training.budget import Budget
-from tussock.workflows.stack import fitted_without_labels
 
 _log = logging.getLogger(__name__)
 
