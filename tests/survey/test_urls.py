@@ -148,6 +148,14 @@ def test_what_must_be_local_is_refused_without_its_signature(link, tmp_path, mon
         ["predict", model, image, "-o", link("out")],
         ["stack", image, "-o", link("out.tif").partition("?")[0]],
         ["select", link("table.csv"), "--target", "class", "-o", "out"],
+        ["select", "table.csv", "--target", "class", "--holdout", link("test.csv"), "-o", "out"],
+        ["predict", model, image, "--zones", link("zones.gpkg"), "-o", "out"],
+        ["train", image, "--labels", link("mask.tif"), "-o", "out"],
+        ["train", image, "--labels", "mask.tif", "--holdout", link("mask.tif"), "-o", "out"],
+        ["assess", link("mask.tif")],
+        ["assess", "mask.tif", "--against", link("mask.tif")],
+        ["assess", "mask.tif", "--labels", link("plots.gpkg")],
+        ["assess", "mask.tif", "--classes", link("classes.csv")],
     ):
         done = CliRunner().invoke(app, arguments)
         assert done.exit_code == 2 and "is a web address" in done.output, arguments

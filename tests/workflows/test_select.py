@@ -102,6 +102,13 @@ def test_selecting_from_noise_scores_no_better_than_chance(monkeypatch, ranked_o
     assert run.confusion(run.headline).overall_accuracy < 0.62
 
 
+def test_a_table_named_like_a_result_is_never_replaced(tmp_path):
+    table().to_csv(path := tmp_path / "classes.csv", index=False)
+    for given, holdout in ((path, None), (table(), path)):
+        with pytest.raises(tussock.InputError, match="would be replaced"):
+            tussock.select(given, target="class", holdout=holdout, output=tmp_path, overwrite=True)
+
+
 @pytest.mark.slow
 def test_conifers_need_few_of_their_83_metrics(real_data, tmp_path):
     result = tussock.select(

@@ -10,12 +10,13 @@ from tussock.arrays import UNLABELLED, Array, Mask
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable
 from tussock.labels.grounds import Ground, Place
-from tussock.labels.labels import Findings, Labels, counted
+from tussock.labels.labels import Findings, Labels
 from tussock.labels.layout import Layout, describe_grounds
 from tussock.labels.legend import Legend
 from tussock.labels.naming import Tag, build_classes, similar_names
 from tussock.labels.runs import Runs
 from tussock.limits import CLASSES
+from tussock.phrases import counted
 from tussock.progress import track
 from tussock.tiling.threads import in_threads
 

@@ -135,8 +135,3 @@ class Labels:
 
     def noting(self, *notes: str) -> "Labels":
         return replace(self, notes=(*self.notes, *notes))
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 region`, or `1,200 regions`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

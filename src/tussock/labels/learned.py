@@ -13,8 +13,9 @@ from tussock.errors import InputError
 from tussock.grid import Grid
 from tussock.labels.footprint import Footprint, Sheet, image_of
 from tussock.labels.grounds import Place
-from tussock.labels.labels import Labels, counted
+from tussock.labels.labels import Labels
 from tussock.labels.runs import Runs
+from tussock.phrases import counted
 
 _VERSION = 1
 # Beyond this many runs the outlines are widened to coarser cells, which errs on the safe side.

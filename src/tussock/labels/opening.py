@@ -17,11 +17,13 @@ from tussock.labels.classes import ClassTable
 from tussock.labels.formats.masks import lay_mask, open_mask
 from tussock.labels.formats.shapes import Shapes, stated_crs
 from tussock.labels.grounds import Ground, in_pixels, survey_ground
-from tussock.labels.labels import Labels, counted
+from tussock.labels.labels import Labels
 from tussock.labels.layout import Layout
 from tussock.labels.legend import Legend, read_legend
 from tussock.labels.runs import groups
-from tussock.storage.files import FilePath
+from tussock.phrases import counted
+from tussock.storage.files import FilePath, paths_in
+from tussock.storage.remote import refuse_url
 from tussock.survey.settings import LabelFile, read_label_files
 
 if TYPE_CHECKING:
@@ -104,6 +106,8 @@ def _entries(
     if isinstance(inputs, str) or not isinstance(inputs, Sequence):
         inputs = [] if inputs is None else [inputs]
     described = {Path(file.path).resolve(): file for file in files}
+    for path in paths_in(list(inputs)):
+        refuse_url(path)
     entries: list[LabelFile | DataFrame] = []
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
@@ -153,6 +157,7 @@ def _lay_file(
 def _read_file(
     path: Path, settings: LabelFile
 ) -> "AbstractContextManager[DatasetReader | list[Shapes] | DataFrame]":
+    refuse_url(path)  # one from survey.toml
     if not path.exists():
         raise InputError(f"{path} was not found. Check the path of the labels.")
     suffix = path.suffix.lower()

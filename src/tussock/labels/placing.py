@@ -14,10 +14,10 @@ from tussock.errors import InputError
 from tussock.grid import Grid, transformer
 from tussock.labels.formats.shapes import Shapes
 from tussock.labels.grounds import Ground, image_grid, in_pixels
-from tussock.labels.labels import counted
 from tussock.labels.layout import Layout, describe_bounds
 from tussock.labels.runs import Runs
 from tussock.labels.scanlines import rasterise
+from tussock.phrases import counted
 
 # Labels that claim a coordinate system and span fewer units than this are degrees, not pixels.
 _LEAST_SPAN_IN_PIXELS = 5

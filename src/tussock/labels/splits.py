@@ -10,9 +10,10 @@ from tussock.errors import InputError
 from tussock.labels.blocking import Blocking, lay_blocks, share_blocks
 from tussock.labels.footprint import Footprint
 from tussock.labels.holdout import Holdout, Kind, SplitDescription, parse_holdout
-from tussock.labels.labels import Labels, counted
+from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
 from tussock.labels.runs import groups
+from tussock.phrases import counted
 
 _DEFAULT, _DEFAULT_FOR_FEW = Holdout("blocks", 0.2), Holdout("folds", folds=5)
 _FEWEST_TEST_REGIONS = 30

@@ -8,6 +8,7 @@ from tussock.layers.formulas import FUNCTIONS, names_in, substitute
 from tussock.layers.indices import INDICES, ROLES
 from tussock.layers.layer import STATISTICS, FormulaLayer, Layer, Statistic, TextureLayer
 from tussock.layers.roles import Sensors, matching, preferred, sensor_roles, split_name
+from tussock.phrases import listing
 
 _LUMA = {"red": 0.299, "green": 0.587, "blue": 0.114}
 _ORDER = {"rgb": ("rgb", "ms", "hyper"), "ms": ("ms", "hyper")}
@@ -69,7 +70,7 @@ class _Catalogue:
         if not able:
             raise InputError(
                 f"{name} needs bands named {', '.join(needed)} from one sensor, and the inputs "
-                f"have {self._listing()}. Name a file's bands in their order, as in "
+                f"have {listing(self.bands)}. Name a file's bands in their order, as in "
                 "blue,green,red,rededge,nir=FILE."
             )
         roles = self.sensors[preferred(key, able, _ORDER[index.family])]
@@ -120,7 +121,7 @@ class _Catalogue:
                 return repr(self.sensors[preferred(own, able, _ORDER["ms"])][own])
         layer = self.derive(word, within)
         if layer is None:
-            raise ValueError(f"there is no {word} among {self._listing()}")
+            raise ValueError(f"there is no {word} among {listing(self.bands)}")
         if not isinstance(layer, FormulaLayer) or layer.fitting:
             raise ValueError(f"{word} has fitted constants, so it cannot be part of a formula")
         return layer.formula
@@ -138,15 +139,11 @@ class _Catalogue:
             example = next(iter(self.sensors[sensors[0]].values()))
             raise InputError(
                 f"{name} needs a band named nir, or red, green and blue, and the inputs have "
-                f"{self._listing()}. Name a file's bands in their order, as in "
+                f"{listing(self.bands)}. Name a file's bands in their order, as in "
                 f"red,green,blue=FILE, or name one band, as in {statistic}_{example}."
             )
         grey = greys[preferred(statistic, greys, _ORDER["rgb"])]
         return TextureLayer(name=name, statistic=statistic, grey=grey)
-
-    def _listing(self) -> str:
-        more = f" and {len(self.bands) - 12} more" if len(self.bands) > 12 else ""
-        return ", ".join(self.bands[:12]) + more
 
 
 def grey_of(roles: Mapping[str, str]) -> tuple[tuple[str, float], ...]:

@@ -21,9 +21,9 @@ from tussock.maps.areas import amounts_of, in_hectares, six_digits
 from tussock.maps.class_map import ClassMap
 from tussock.maps.opening import MapSet
 from tussock.maps.zones import Part, Zones, parts_of
+from tussock.phrases import listing
 from tussock.progress import track
 from tussock.storage.tables import write_csv
-from tussock.survey.survey import listing
 from tussock.tiling.threads import in_threads
 
 

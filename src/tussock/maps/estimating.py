@@ -11,13 +11,12 @@ from tussock.assessment.stratified import StratifiedSample
 from tussock.errors import InputError
 from tussock.labels.classes import ClassTable
 from tussock.labels.holdout import SplitDescription
-from tussock.labels.labels import counted
 from tussock.labels.naming import build_classes
 from tussock.maps.adjusted import adjusted_areas
 from tussock.maps.keys import PointKey
 from tussock.maps.metrics import Metrics
 from tussock.maps.returned import Returned, numbers_of, points_of
-from tussock.survey.survey import listing
+from tussock.phrases import counted, listing
 
 _MOST_SKIPPED = 0.35
 

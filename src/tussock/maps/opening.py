@@ -16,10 +16,11 @@ from tussock.labels.naming import Tag, build_classes
 from tussock.maps.areas import Cover, measure_cover
 from tussock.maps.class_map import ClassMap
 from tussock.maps.legend import CLASS_TABLE, read_names
+from tussock.phrases import listing
 from tussock.storage.files import FilePath
+from tussock.storage.remote import refuse_url
 from tussock.survey.arguments import by_scene
 from tussock.survey.settings import InputFile
-from tussock.survey.survey import listing
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class MapSet:
 
 def open_maps(source: FilePath, classes: FilePath | None = None) -> MapSet:
     """A file, a path with `{id}`, or a folder. `classes` names ids that the maps leave unnamed."""
+    refuse_url(source)
     maps = [ClassMap.open(path, scene_id) for scene_id, path in _files(Path(source)).items()]
     cover = measure_cover(maps)
     if not cover:

@@ -10,7 +10,6 @@ import numpy as np
 from tussock.arrays import Array, Mask
 from tussock.errors import InputError
 from tussock.labels.classes import name_key
-from tussock.labels.labels import counted
 from tussock.labels.legend import Legend
 from tussock.labels.naming import Tag
 from tussock.labels.opening import LabelInputs, label_tables
@@ -19,8 +18,8 @@ from tussock.maps.keys import PointKey, key_column
 from tussock.maps.opening import MapSet
 from tussock.maps.points import Points
 from tussock.maps.strata import Strata
+from tussock.phrases import counted, listing
 from tussock.survey.settings import LabelFile
-from tussock.survey.survey import listing
 
 if TYPE_CHECKING:
     from pandas import DataFrame

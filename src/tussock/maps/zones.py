@@ -15,13 +15,13 @@ from tussock.errors import InputError
 from tussock.grid import Grid, Window
 from tussock.labels.classes import tidy_name
 from tussock.labels.grounds import Ground
-from tussock.labels.labels import counted
 from tussock.labels.layout import Layout, describe_grounds
 from tussock.labels.opening import paths_by_scene
 from tussock.labels.runs import Runs, groups
+from tussock.phrases import counted, listing
 from tussock.storage.files import FilePath
+from tussock.storage.remote import refuse_url
 from tussock.survey.settings import LabelFile
-from tussock.survey.survey import listing
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
@@ -130,7 +130,7 @@ def _lay(
     settings, source = LabelFile(path=Path()), title
     frame: GeoDataFrame = given
     if isinstance(given, str | os.PathLike):
-        source = os.fspath(given)
+        refuse_url(source := os.fspath(given))
         if not Path(given).exists():
             raise InputError(f"{source} was not found. Check the path of the zones.")
         frame = read_frame(Path(given), settings, "zones")

@@ -113,7 +113,7 @@ def measure_gaps(predictor: Predictor, survey: Survey) -> Gaps | None:
 
     read = (read_groups(*at, predictor.inputs) for at in spread_windows(survey, side, wanted))
     usable = ((tile, valid) for tile, covered in read if (valid := np.all(covered, 0)).any())
-    samples = list(islice(usable, wanted))
+    samples: list[tuple[Tile, Mask]] = list(islice(usable, wanted))
     if tiling.tile:  # such tiles are large and slow, so each shows four places
         samples = [_joined(samples[first : first + 4]) for first in range(0, len(samples), 4)]
     found = in_threads(seen, product(samples, [sensors, *subsets]))

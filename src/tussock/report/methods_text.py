@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import rasterio
 
 from tussock import __version__
-from tussock.labels.labels import counted
 from tussock.layers.layer import BandLayer
+from tussock.phrases import counted
 from tussock.report.compass import length_text
 from tussock.report.facts import MapFacts
 from tussock.report.references import REFERENCES, model_in_words

@@ -14,6 +14,12 @@ FilePath = str | os.PathLike[str]
 _SPARE_BYTES = 2**16
 
 
+def paths_in(given: object) -> list[str]:
+    """Of an argument that may be one or many, and may hold tables and numbers too."""
+    values = given if isinstance(given, list | tuple) else [given]
+    return [os.fspath(each) for each in values if isinstance(each, str | os.PathLike)]
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Give a temporary path with the same suffix, and move it to `path` on success."""

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from tussock.errors import InputError
+from tussock.phrases import listing
 from tussock.progress import track
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.arguments import Inputs, parse_inputs
 from tussock.survey.placing import cover
 from tussock.survey.planning import ScenePlan, plan_scenes
 from tussock.survey.settings import Settings
-from tussock.survey.survey import Band, Survey, listing
+from tussock.survey.survey import Band, Survey
 
 __all__ = ["Inputs", "MissingBands", "describe_plans", "open_survey", "survey_of"]
 

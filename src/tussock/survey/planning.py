@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from tussock.errors import InputError
+from tussock.phrases import listing
 from tussock.survey.correcting import check_stated, corrected, find_alignments
 from tussock.survey.derived import (
     canopy_parts,
@@ -18,7 +19,7 @@ from tussock.survey.parts import Part, Unread, check_no_clash, check_same_units,
 from tussock.survey.placing import check_overlap, place, reference_of, working_grid
 from tussock.survey.registration.alignment import Alignment
 from tussock.survey.settings import Settings
-from tussock.survey.survey import Band, Scene, listing
+from tussock.survey.survey import Band, Scene
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from tussock.layers.catalogue import derive_layer
 from tussock.layers.computing import compute_layers
 from tussock.layers.layer import BandLayer, Layer
 from tussock.layers.roles import preferred
+from tussock.phrases import listing
 from tussock.storage.fingerprint import content_digest
 from tussock.survey.settings import LabelFile
 from tussock.survey.source import Source
@@ -168,10 +169,6 @@ class Survey:
             "index such as ndvi, or name a file's bands in their order, as in "
             "blue,green,red,rededge,nir=FILE."
         )
-
-
-def listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
 
 
 def pixel_size(grid: Grid) -> float:

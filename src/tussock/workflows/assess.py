@@ -9,7 +9,7 @@ import numpy as np
 
 from tussock.errors import InputError
 from tussock.labels.holdout import SplitDescription
-from tussock.labels.labels import Labels, counted
+from tussock.labels.labels import Labels
 from tussock.labels.legend import read_legend
 from tussock.labels.opening import LabelInputs
 from tussock.maps.adjusted import write_adjusted
@@ -23,12 +23,13 @@ from tussock.maps.misused import refuse_samples
 from tussock.maps.opening import MapSet, open_maps
 from tussock.maps.returned import read_returned
 from tussock.maps.zones import ZoneInput, open_zones
+from tussock.phrases import counted
 from tussock.report.command import Command
 from tussock.report.facts import MapFacts
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
 from tussock.storage.results import check_results, result_folder
 from tussock.workflows.result import Result
-from tussock.workflows.steps.preparing import LabelOptions, announce, name_of, paths_in
+from tussock.workflows.steps.preparing import LabelOptions, announce, name_of
 from tussock.workflows.steps.publishing import DESCRIPTIONS, write_descriptions
 from tussock.workflows.steps.scoring import score_maps
 

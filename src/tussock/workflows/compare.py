@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import fmean
 
 from tussock.errors import InputError
-from tussock.labels.labels import counted
 from tussock.labels.opening import LabelInputs
 from tussock.learning.studies import Contender, study_named
 from tussock.maps.metrics import Metrics
+from tussock.phrases import counted
 from tussock.report.comparison_page import write_comparison_page
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
 from tussock.storage.fingerprint import fingerprint
 from tussock.storage.results import check_folders, check_results, result_folder
 from tussock.survey.opening import Inputs
@@ -24,7 +24,7 @@ from tussock.workflows.comparison.differences import paired_differences
 from tussock.workflows.comparison.standings import TABLES, Comparison, Standing, write_tables
 from tussock.workflows.comparison.trials import Arena, Trial, Turn, reason, take_turns
 from tussock.workflows.steps.options import FitOptions, parse_names
-from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
+from tussock.workflows.steps.preparing import LabelOptions, prepare_site
 
 _log = logging.getLogger(__name__)
 

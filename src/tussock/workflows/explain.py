@@ -23,12 +23,13 @@ from tussock.models.bands import check_bands
 from tussock.models.model import Model, band_names
 from tussock.models.occluding import layers_of
 from tussock.models.storing import load_model
+from tussock.phrases import listing
 from tussock.report.explanation_page import write_explanation_page
 from tussock.storage.files import FilePath
 from tussock.storage.results import Workspace, check_folders, check_results, result_folder
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
-from tussock.survey.survey import Survey, listing
+from tussock.survey.survey import Survey
 from tussock.tiling.rasters import RasterOutput, assemble, write_chunk
 from tussock.workflows.result import Result
 from tussock.workflows.steps.preparing import (

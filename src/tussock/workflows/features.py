@@ -8,17 +8,18 @@ import numpy as np
 
 from tussock.errors import InputError
 from tussock.labels.grounds import survey_ground
-from tussock.labels.labels import Labels, counted
+from tussock.labels.labels import Labels
 from tussock.labels.opening import LabelInputs
 from tussock.learning.classical.table import own_grid, region_table
 from tussock.learning.fitted_layers import LayerSettings
 from tussock.learning.method import Task
-from tussock.storage.files import FilePath, check_destination, whole_file
+from tussock.phrases import counted
+from tussock.storage.files import FilePath, check_destination, paths_in, whole_file
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
 from tussock.workflows.result import Result
 from tussock.workflows.steps.options import parse_names
-from tussock.workflows.steps.preparing import LabelOptions, announce, name_of, paths_in
+from tussock.workflows.steps.preparing import LabelOptions, announce, name_of
 
 
 @dataclass(frozen=True)

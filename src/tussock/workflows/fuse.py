@@ -13,7 +13,7 @@ from tussock.labels.opening import LabelInputs
 from tussock.learning.catalogue import FUSIONS
 from tussock.learning.method import Task
 from tussock.report.fusion_page import write_fusion_page
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
 from tussock.storage.results import check_folders, check_results, result_folder
 from tussock.storage.tables import write_csv
 from tussock.survey.opening import Inputs, open_survey
@@ -24,7 +24,7 @@ from tussock.workflows.fusion.training import train_fusers
 from tussock.workflows.fusion.writing import write_fused
 from tussock.workflows.result import Result
 from tussock.workflows.steps.options import FitOptions
-from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in, survey_notes
+from tussock.workflows.steps.preparing import LabelOptions, announce, survey_notes
 
 _OTHERS = "fused-others"
 _PRODUCTS = ("fused.tif", "fused", _OTHERS, "quality.csv", "pictures", "report.html")

@@ -1,7 +1,6 @@
 """Show what was understood of the inputs and labels, before anything is run on them."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from tussock.errors import InputError
 from tussock.labels.audit import LabelAudit, audit_labels
 from tussock.labels.grounds import survey_ground
 from tussock.layers.indices import INDICES
-from tussock.storage.files import FilePath, check_destination
+from tussock.storage.files import FilePath, check_destination, paths_in
 from tussock.survey import summary
 from tussock.survey.arguments import Inputs, parse_inputs
 from tussock.survey.exports import Skipped
@@ -136,12 +135,10 @@ def _unread(plans: Sequence[ScenePlan]) -> Iterator[str]:
 
 
 def _with_labels(settings: Settings, labels: object, class_field: str | None) -> Settings:
-    given = labels if isinstance(labels, Sequence) and not isinstance(labels, str) else [labels]
     listed = {file.path.absolute() for file in settings.labels}
-    paths = [Path(one) for one in given if isinstance(one, str | os.PathLike)]
     added = [
         LabelFile(path=path, class_field=class_field)
-        for path in paths
+        for path in map(Path, paths_in(labels))
         if path.absolute() not in listed and path.suffix.lower() != ".toml"
     ]
     return settings.model_copy(update={"labels": (*settings.labels, *added)})

@@ -12,7 +12,7 @@ from tussock.maps.metrics import Metrics
 from tussock.models.predictor import Predictor
 from tussock.models.storing import save_model
 from tussock.report.command import Command
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
 from tussock.tiling.cluster import check_scheduler
@@ -20,7 +20,7 @@ from tussock.workflows.steps.adapting import open_start
 from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.mapping import MapRequest, map_survey
 from tussock.workflows.steps.options import FitOptions, check_precision, parse_sensors
-from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
+from tussock.workflows.steps.preparing import LabelOptions, prepare_site
 from tussock.workflows.steps.publishing import (
     MapResult,
     check_map_folders,

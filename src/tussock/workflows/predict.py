@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from tussock.models.storing import load_model
 from tussock.report.command import Command
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
 from tussock.storage.results import check_results, result_folder
 from tussock.survey.opening import Inputs
 from tussock.workflows.steps.applying import open_for_model
 from tussock.workflows.steps.mapping import MapRequest, map_survey
 from tussock.workflows.steps.options import check_precision, parse_sensors
-from tussock.workflows.steps.preparing import announce, paths_in, survey_notes
+from tussock.workflows.steps.preparing import announce, survey_notes
 from tussock.workflows.steps.publishing import (
     MapResult,
     check_map_folders,

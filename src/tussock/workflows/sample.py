@@ -10,7 +10,6 @@ from tussock.arrays import Array
 from tussock.assessment.stratified import expected_margin, points_for_margin, share_points
 from tussock.errors import InputError
 from tussock.labels.footprint import Footprint
-from tussock.labels.labels import counted
 from tussock.labels.opening import LabelInputs
 from tussock.maps.areas import class_areas
 from tussock.maps.doubt import find_doubts
@@ -18,9 +17,10 @@ from tussock.maps.keys import PointKey, short_digest
 from tussock.maps.opening import MapSet, open_maps
 from tussock.maps.points import point_files, write_points
 from tussock.maps.strata import Strata
-from tussock.storage.files import FilePath, check_destination
+from tussock.phrases import counted
+from tussock.storage.files import FilePath, check_destination, paths_in
 from tussock.workflows.result import Result
-from tussock.workflows.steps.preparing import LabelOptions, announce, paths_in
+from tussock.workflows.steps.preparing import LabelOptions, announce
 
 _MARGIN, _UNCERTAIN_COUNT, _MOST_POINTS = 0.05, 100, 100_000
 

@@ -15,18 +15,19 @@ from tussock.assessment.confusion import ClassScores
 from tussock.assessment.correlation import spearman
 from tussock.errors import InputError
 from tussock.labels.holdout import Holdout, parse_holdout
+from tussock.phrases import listing
 from tussock.progress import track
 from tussock.report.selection import write_selection_report
 from tussock.selection.names import MAX_FEATURES
 from tussock.selection.search import threshold_note
 from tussock.selection.trial import Trial, study_schemes
 from tussock.selection.tuning import MOST_ROWS
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
+from tussock.storage.remote import refuse_url
 from tussock.storage.results import check_results, result_folder
 from tussock.storage.tables import write_csv
 from tussock.workflows.result import Result
 from tussock.workflows.study import feature_tables, scheme_tables
-from tussock.workflows.study.columns import listed
 from tussock.workflows.study.runs import Run, Runner
 from tussock.workflows.study.samples import Samples, Table, read_samples
 from tussock.workflows.study.splits import Plan, TableSplit, describe, plan_rows
@@ -96,7 +97,7 @@ def select(
     further splits show the sensitivity to the split.
     """
     output = Path(output)
-    check_results(output, _PRODUCTS, overwrite=overwrite)
+    check_results(output, _PRODUCTS, overwrite=overwrite, sources=paths_in([table, holdout]))
     limits = {"max-features": (max_features, 1), "repeats": (repeats, 0), "seed": (seed, 0)}
     for option, (value, least) in limits.items():
         if not least <= value < 2**31:
@@ -119,7 +120,7 @@ def select(
     if plan.folds:
         plans |= {other: plan_rows(samples, plan.rule, other) for other in seeds[:repeats]}
     split = describe(samples, plan)
-    using = f"Using {len(samples.names)} columns: {listed(samples.names, 300)}."
+    using = f"Using {len(samples.names)} columns: {listing(samples.names, 300)}."
     for note in (*samples.notes, using, split.sentence):
         _log.info(note)
 
@@ -161,6 +162,7 @@ def _understand(holdout: Table | float | None) -> tuple[Holdout | None, Table | 
         return Holdout("given"), holdout
     if rule := parse_holdout(str(holdout)):
         return rule, None
+    refuse_url(str(holdout))
     if not Path(str(holdout)).exists():
         raise InputError(
             f"--holdout {holdout} is neither a file nor a rule. Give a table of test rows, a "

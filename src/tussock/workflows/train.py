@@ -13,14 +13,14 @@ from tussock.maps.metrics import Metrics
 from tussock.models.model import Training
 from tussock.models.storing import save_model
 from tussock.storage.cache import cache_folder
-from tussock.storage.files import FilePath, check_destination
+from tussock.storage.files import FilePath, check_destination, paths_in
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.opening import Inputs
 from tussock.workflows.result import Result
 from tussock.workflows.steps.adapting import open_start
 from tussock.workflows.steps.fitting import fit_plan
 from tussock.workflows.steps.options import FitOptions
-from tussock.workflows.steps.preparing import LabelOptions, paths_in, prepare_site
+from tussock.workflows.steps.preparing import LabelOptions, prepare_site
 from tussock.workflows.steps.scoring import score_predictor
 
 

@@ -18,6 +18,7 @@ from tussock.models.scaling import Scaling
 from tussock.networks.catalogue import NetworkSpec, Options
 from tussock.networks.devices import best_device, training_precision
 from tussock.networks.network import Network
+from tussock.phrases import counted
 from tussock.survey.survey import Survey, pixel_size
 from tussock.training.budget import Budget
 from tussock.training.loop import History, train_network
@@ -144,7 +145,8 @@ def _loss_curve(losses: Sequence[float]) -> list[tuple[int, float]]:
 def _notes(history: History) -> tuple[str, ...]:
     device = best_device()
     where = f"on the {device.upper()} device" if device != "cpu" else "on the CPU"
-    notes = [f"Trained for {history.steps:,} steps {where}, in {training_precision(device)}."]
+    steps = counted(history.steps, "step")
+    notes = [f"Trained for {steps} {where}, in {training_precision(device)}."]
     if not history.repeatable:
         notes.append(
             "The machine slowed down, so the schedule was shortened while it ran: --steps will "

@@ -9,12 +9,13 @@ from tussock.arrays import Mask
 from tussock.errors import InputError
 from tussock.labels.blocking import lay_blocks
 from tussock.labels.holdout import parse_holdout
-from tussock.labels.labels import Labels, counted
+from tussock.labels.labels import Labels
 from tussock.labels.learned import LearnedLabels
 from tussock.labels.splits import Split, SplitPlan, plan_split
 from tussock.learning.catalogue import FAMILIES, family_of
 from tussock.models.model import Model
 from tussock.models.storing import load_model
+from tussock.phrases import counted
 from tussock.storage.files import FilePath
 from tussock.workflows.steps.options import FitOptions
 

@@ -22,11 +22,12 @@ from tussock.models.model import Model, ModelCard, workload
 from tussock.models.novelty.detector import NOVEL
 from tussock.models.predictor import Precision, Predictor, predictor_digest
 from tussock.models.shared_tiles import SharedTiles
+from tussock.phrases import listing
 from tussock.report.preview import Preview, previews
 from tussock.storage.files import whole_file
 from tussock.storage.fingerprint import fingerprint
 from tussock.storage.results import Workspace, check_folders
-from tussock.survey.survey import Scene, Survey, listing
+from tussock.survey.survey import Scene, Survey
 from tussock.tiling.engine import Job, run_jobs
 from tussock.tiling.rasters import RasterOutput
 from tussock.workflows.steps.chunks import MapChunk

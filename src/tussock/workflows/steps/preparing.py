@@ -1,7 +1,6 @@
 """Open a survey and its labels, and split the labels, before anything is fitted."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from tussock.labels.splits import SplitPlan, plan_split
 from tussock.maps.misused import refuse_samples
 from tussock.models.model import Model
 from tussock.models.withholding import withhold
-from tussock.storage.files import FilePath
+from tussock.storage.files import FilePath, paths_in
 from tussock.survey.opening import Inputs, open_survey
 from tussock.survey.rasters.handles import RasterFile, borrowed
 from tussock.survey.settings import LabelFile, read_label_files
@@ -138,11 +137,6 @@ def simulation_tag(survey: Survey) -> dict[str, str]:
 def announce(notes: Iterable[str]) -> None:
     for note in notes:
         _log.info(note)
-
-
-def paths_in(labels: object) -> list[str]:
-    given = labels if isinstance(labels, list | tuple) else [labels]
-    return [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
 
 
 def name_of(labels: "LabelInputs | None") -> str:

@@ -13,6 +13,7 @@ from tussock.arrays import Array
 from tussock.errors import InputError
 from tussock.layers.indices import INDICES, ROLES
 from tussock.layers.layer import STATISTICS
+from tussock.phrases import listing
 from tussock.selection.two_stage import source_of
 
 _PLACES = (("x", "y"), ("easting", "northing"), ("lon", "lat"), ("longitude", "latitude"))
@@ -20,11 +21,6 @@ _IDENTIFIER = re.compile(r"(?i:region|scene|(.*[ ._])?(f|object|o)?id)|.*[a-z]I[
 _SMALLEST_SOURCE = 4
 _MOST_SMALL_SOURCES = 4
 _FEWEST_TELLING_ROWS = 5
-
-
-def listed(names: Sequence[object], most: int = 12) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
 
 
 def named(name: str, header: Sequence[str]) -> str | None:
@@ -36,7 +32,7 @@ def named(name: str, header: Sequence[str]) -> str | None:
 def find_column(name: str, header: Sequence[str], table: str, option: str) -> str:
     if (column := named(name, header)) is None:
         near = difflib.get_close_matches(name, header, n=5) or header
-        raise InputError(f"{table} has no column {name!r}. Give {option} one of: {listed(near)}.")
+        raise InputError(f"{table} has no column {name!r}. Give {option} one of: {listing(near)}.")
     return column
 
 
@@ -49,7 +45,7 @@ def match_columns(patterns: Sequence[str], header: Sequence[str], table: str) ->
         if not (matches := _matches(pattern[negative:], header)):
             raise InputError(
                 f"--columns {pattern} matches no column of {table}. Give a name, a glob such as "
-                f"'ms.*' or a range FIRST:LAST of: {listed(header)}."
+                f"'ms.*' or a range FIRST:LAST of: {listing(header)}."
             )
         (unwanted if negative else wanted).update(matches)
     return [column for column in header if column in (wanted or header) and column not in unwanted]

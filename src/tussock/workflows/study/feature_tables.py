@@ -9,11 +9,11 @@ from sklearn.ensemble import RandomForestClassifier
 
 from tussock.arrays import Array
 from tussock.assessment.separability import separability
+from tussock.phrases import listing
 from tussock.selection.scaling import Scaling
 from tussock.selection.tree_shap import forest_shap
 from tussock.selection.tuning import MOST_ROWS
 from tussock.tiling.threads import in_threads, thread_count
-from tussock.workflows.study.columns import listed
 
 TOP = 10
 _TREES = 500
@@ -72,4 +72,4 @@ def duplicate_notes(rho: pd.DataFrame) -> list[str]:
         f"{rho.index[same[:, column].argmax()]} = {rho.columns[column]}"
         for column in np.flatnonzero(same.any(axis=0))
     ]
-    return [f"Features that rank the rows alike (|ρ| = 1): {listed(pairs)}."] if pairs else []
+    return [f"Features that rank the rows alike (|ρ| = 1): {listing(pairs)}."] if pairs else []

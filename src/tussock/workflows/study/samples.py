@@ -10,10 +10,10 @@ import pandas as pd
 
 from tussock.arrays import Array, Mask
 from tussock.errors import InputError
+from tussock.phrases import listing
 from tussock.storage.files import FilePath
 from tussock.storage.user_tables import read_table
 from tussock.workflows.study import columns as rules
-from tussock.workflows.study.columns import listed
 
 Table: TypeAlias = FilePath | pd.DataFrame
 
@@ -115,7 +115,7 @@ def _open(table: Table, title: str) -> tuple[str, pd.DataFrame]:
         return str(table), read_table(Path(table))
     frame = pd.DataFrame(table).rename(columns=lambda name: str(name).strip())
     if repeated := list(frame.columns[frame.columns.duplicated()]):
-        raise InputError(f"{title} has two columns named {listed(repeated)}. Rename one.")
+        raise InputError(f"{title} has two columns named {listing(repeated)}. Rename one.")
     return title, frame
 
 
@@ -166,7 +166,7 @@ def _usable(
             reason = ""
         reasons.setdefault(reason, []).append(name)
     names = reasons.pop("", [])
-    notes += [f"Columns left out as {why}: {listed(which, 40)}." for why, which in reasons.items()]
+    notes += [f"Columns left out as {why}: {listing(which, 40)}." for why, which in reasons.items()]
     return names
 
 
@@ -183,7 +183,7 @@ def _check_target(
     if leaks := [name for name, values in columns if rules.restates(values, classes)]:
         remedy = " ".join(f"'!{name}'" for name in leaks)
         raise InputError(
-            f"{title}: {listed(leaks)} only restates {target}, so any accuracy would be false. "
+            f"{title}: {listing(leaks)} only restates {target}, so any accuracy would be false. "
             f"Name the features with --columns, or leave it out with --columns {remedy}."
         )
 
@@ -204,13 +204,13 @@ def _test_rows(
         absent = list(np.array(names)[np.isnan(_numbers(frame[names], ())).all(axis=0)])
     if absent:
         raise InputError(
-            f"{title} has no values for {listed(absent)}. Give --holdout a table with the same "
+            f"{title} has no values for {listing(absent)}. Give --holdout a table with the same "
             "columns as the training table, or leave these out with --columns."
         )
     frame = _labelled(frame, target, title, nodata, notes)
     if not frame[target].str.casefold().isin(train[target].str.casefold()).any():
         raise InputError(
-            f"{title} has none of the training classes ({listed(list(train[target].unique()))}) "
+            f"{title} has none of the training classes ({listing(list(train[target].unique()))}) "
             f"in {target}. Spell the classes alike in both tables."
         )
     return frame.reindex(columns=train.columns)
@@ -251,7 +251,7 @@ def _class_notes(classes: Array, names: Sequence[str]) -> list[str]:
     if not tiny:
         return []
     return [
-        f"Classes with under {_FEW_ROWS} rows to learn from: {listed(tiny, 40)}. They stay in "
+        f"Classes with under {_FEW_ROWS} rows to learn from: {listing(tiny, 40)}. They stay in "
         "every score, but their own scores mean little."
     ]
 
@@ -261,7 +261,7 @@ def _value_notes(features: Array, names: Sequence[str]) -> list[str]:
     if (missing := np.isnan(features)).any():
         notes.append(
             f"Missing values ({missing.sum():,}) take the median of the training rows, in: "
-            f"{listed(list(np.array(names)[missing.any(axis=0)]))}."
+            f"{listing(list(np.array(names)[missing.any(axis=0)]))}."
         )
     notes += [
         f"The value {value} occurs {count:,} times. If it means no data, add --nodata {value}."
