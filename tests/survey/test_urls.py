@@ -31,6 +31,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(403)
         if not path.exists():
             return self.send_error(404)
+        if (busy := self.server.folder / "busy").exists():
+            busy.unlink(missing_ok=True)
+            return self.send_error(503)
         data = path.read_bytes()
         piece = data
         if self.headers["Range"] and "whole" not in query:
@@ -163,10 +166,21 @@ def test_what_must_be_local_is_refused_without_its_signature(link, tmp_path, mon
     assert not (tmp_path / "asked.txt").exists()
 
 
-def test_a_link_that_expires_is_no_reason_to_discard_work(link, tmp_path):
+def test_a_busy_server_is_asked_again(link, tmp_path):
+    values = noise(size=1500)
+    survey = open_survey(link(cog(tmp_path / "a.tif", values, compress="none")))
+    (tmp_path / "busy").touch()
+    found = survey.scenes[0].read(survey.scenes[0].grid, survey.layers())
+    np.testing.assert_array_equal(found.values, values)
+    assert not (tmp_path / "busy").exists()
+
+
+def test_a_link_that_expires_is_no_reason_to_discard_work(link, tmp_path, caplog):
+    caplog.set_level("INFO")
     survey = open_survey(link(cog(tmp_path / "a.tif", noise(size=1500), compress="none")))
     (tmp_path / "expired").touch()
     with pytest.raises(TussockError, match="fresh link") as caught:
         survey.scenes[0].read(survey.scenes[0].grid, survey.layers())
     assert not isinstance(caught.value, InputError)
+    assert "a.tif" in caplog.text and SECRET not in caplog.text
     assert SECRET not in "".join(traceback.format_exception(caught.value))

@@ -1,7 +1,9 @@
 """Open files, lent to one thread at a time and kept few."""
 
 import atexit
+import logging
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -117,6 +119,8 @@ def _open(file: RasterFile) -> DatasetReader:
 
 def _open_remote(file: RasterFile, url: Url) -> DatasetReader:
     """Only as a GeoTIFF, since other formats can lead on to further files and hosts."""
+    for name in ("rasterio._env", "rasterio._err"):
+        logging.getLogger(name).addFilter(_drop_queries)
     # GDAL remembers pieces by their address, and never sends what follows the #.
     address = f"/vsicurl/{url.address}#{fingerprint(file.version)}"
     try:
@@ -124,6 +128,12 @@ def _open_remote(file: RasterFile, url: Url) -> DatasetReader:
             return rasterio.open(address, driver="GTiff")
     except GDAL_FAILURES:
         raise _unreachable(url) from None
+
+
+def _drop_queries(record: logging.LogRecord) -> bool:
+    """GDAL names the file with its signature, in whatever log a Python user has set up."""
+    record.msg, record.args = re.sub(r"\?\S+", "", record.getMessage()), None
+    return True
 
 
 def _check_still_there(path: Path) -> None:
