@@ -117,6 +117,9 @@ class OpenVinoRuntime:
         }
         graph = self._core.read_model(self._graph(precision))
         graph.reshape({n: batch_shape(shape, batch) for n, shape in enumerate(self._shapes)})
+        kinds = {operation.get_type_name() for operation in graph.get_ops()}
+        if {"GroupNormalization", "ScaledDotProductAttention"} <= kinds:
+            settings["SNIPPETS_MODE"] = "DISABLE"  # fusing TransUNet's kernels crashes OpenVINO
         compiled = self._core.compile_model(graph, "CPU", settings)
         idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(self._streams):
