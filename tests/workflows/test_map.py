@@ -159,7 +159,7 @@ def test_scenes_without_georeferencing_pair_by_id(tmp_path):
     assert found.maps == [tmp_path / "test-out" / "maps" / "c.tif"]
     metrics = tussock.assess(tmp_path / "test-out", labels=masks).metrics
     assert [(entry.id, entry.iou) for entry in metrics.classes] == [(0, 1), (7, None), (9, 1)]
-    with pytest.raises(tussock.InputError, match="inflated"):
+    with pytest.raises(tussock.InputError, match="learned from all of these"):
         tussock.assess(tmp_path / "train-out" / "maps" / "{id}.tif", labels=masks)
 
 
