@@ -1,7 +1,8 @@
 """Files as a release wrote them, which every later version must open with the same predictions.
 
-To add those of a new release, run this file with that release installed, and commit the folder
-that it makes in tests/stored. Never change an earlier folder. The data are simulated.
+To add those of a new release, run this file with that release installed and the names of the models
+that it changed, and commit the folder that it makes in tests/stored. Never change an earlier
+folder. The data are simulated.
 
 A real network takes up to 100 MB. So all but two are kept as *outlines*: the release's own JSON and
 the names and shapes of its weights, whose values come from a fixed rule.
@@ -11,6 +12,7 @@ import gzip
 import hashlib
 import json
 import math
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -38,10 +40,13 @@ _WHOLE = {
     "forest": {"layers": _DERIVED, "settings": {"pixels": 60, "trees": 9}},
     **{name: {"layers": _DERIVED, "settings": {"pixels": 25}} for name in ("svm", "knn", "lr")},
     "direct-lr": {"layers": "rgb.green,ms.nir,ndvi,chm,entr_rgb,cont_ms"},
+    "auto": {"layers": "rgb.green,chm"},  # made to take the plan for satellite pixels
     "pspnet-se": {"steps": 30, "settings": _NARROW},
     "mspf+pspnet": {"steps": 30, "settings": {**_NARROW, "width": 4, "fusion_steps": 10}},
 }
 _OUTLINED = {
+    "auto-detail": ("auto", {"pretrained": False, "detail": True}),
+    "auto-dinov2": ("auto", {"detail": False, "dinov2": "keep"}),
     "compact": ("compact", {"pretrained": False, "detail": False}),
     "compact-detail": ("compact", {"pretrained": False, "detail": True}),
     **{name: (name, {"narrow": True}) for name in ("unet-gmu", "unet-concat", "swinunet-se")},
@@ -147,16 +152,23 @@ def _write_clip(whole, labels, folder):
     return _write_settings(folder, folder / "plots.geojson")
 
 
-def _make(folder, scratch):
+def _make(folder, scratch, names):
     folder.mkdir(parents=True)
     simulated = simulate_grassland(scratch, size=512, ragged=False)
     whole = _write_settings(scratch, simulated.labels)
     clip, expected = _write_clip(scratch, simulated.labels, folder), {}
-    for method, options in _WHOLE.items():
+    for method in sorted(names & _WHOLE.keys()):
         model = folder / f"{method}.tussock"
-        tussock.train(whole, output=model, method=method, holdout=0, **options)
+        with (
+            mock.patch("tussock.learning.auto._SATELLITE_METRES", 0),
+            mock.patch("tussock.learning.classical.gaps._PIXELS_PER_CLASS", 15),
+            mock.patch.dict("tussock.learning.classical.pixels.PIXELS_PER_CLASS", forest=30),
+        ):
+            survey = clip if method == "auto" else whole
+            tussock.train(survey, output=model, method=method, holdout=0, **_WHOLE[method])
         expected[model.name] = mapped(model, clip, scratch / method)
-    for name, (method, settings) in _OUTLINED.items():
+    for name in sorted(names & _OUTLINED.keys()):
+        method, settings = _OUTLINED[name]
         model, outline = scratch / f"{name}.tussock", folder / f"{name}.json.gz"
         with mock.patch.object(NetworkPredictor, "runner", _eager):
             tussock.train(clip, output=model, method=method, holdout=0, steps=1, settings=settings)
@@ -167,4 +179,4 @@ def _make(folder, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        _make(STORED / tussock.__version__, Path(temporary))
+        _make(STORED / tussock.__version__, Path(temporary), set(sys.argv[1:]))
