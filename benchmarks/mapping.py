@@ -7,6 +7,7 @@ for the whole is its start-up plus its rate on that part.
 import json
 import math
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from benchmarks.inputs import mosaic, parser_with_folder, seed_survey
@@ -15,14 +16,12 @@ from benchmarks.measure import SCORES, Score, geoai_seconds, measure_tussock, re
 PEER_SIDE = 1984  # a whole number of geoai's tiles, so that it wastes none
 
 
-def default_model(folder: Path) -> Path:
+def trained_model(folder: Path, name: str, *options: object) -> Path:
     """Delete it to time a changed default."""
-    model, seed = folder / "auto.tussock", seed_survey(folder)
+    model, seed = folder / f"{name}.tussock", seed_survey(folder)
     if not model.exists():
         labels = "--labels", seed / "plots.gpkg", "--holdout", 0
-        measure_tussock(
-            folder / "cache", "train", seed / "rgb.tif", *labels, "--steps", 200, "-o", model
-        )
+        measure_tussock(folder / "cache", "train", seed / "rgb.tif", *labels, *options, "-o", model)
     return model
 
 
@@ -31,7 +30,11 @@ def main() -> None:
     parser.add_argument("--megapixels", type=float, nargs="+", default=[42])
     options = parser.parse_args()
     folder = options.folder
-    part, model = mosaic(folder, (PEER_SIDE, PEER_SIDE)), default_model(folder)
+    part = mosaic(folder, (PEER_SIDE, PEER_SIDE))
+    models = {
+        "default": trained_model(folder, "auto", "--steps", 200),
+        "DINOv2 kept": trained_model(folder, "dinov2", "--steps", 50, "--set", "dinov2=keep"),
+    }
     images = {n: mosaic(folder, (math.ceil(math.sqrt(n * 1e6)),) * 2) for n in options.megapixels}
     if options.prepare:
         return
@@ -43,11 +46,11 @@ def main() -> None:
     for megapixels, image in images.items():
         peer = start_up + seconds * megapixels * 1e6 / PEER_SIDE**2
         with tempfile.TemporaryDirectory() as scratch:
-            for run in ("first", "later"):
-                arguments = "predict", model, image, "-o", Path(scratch, run), "--json"
+            for (kind, model), run in product(models.items(), ("first", "later")):
+                arguments = "predict", model, image, "-o", Path(scratch, kind, run), "--json"
                 done = measure_tussock(Path(scratch, "cache"), *arguments)
                 precision, ratio = json.loads(done.output)["precision"], peer / done.seconds
-                name = f"{run} use of the model"
+                name = f"{kind}, {run} use"
                 rows.append((name, megapixels, precision, done.seconds, done.peak_gb, ratio))
                 job = f"File to map, {megapixels:g} Mpx, {precision}, {name}"
                 SCORES.append(Score(job, ratio, "× geoai", 25, done.peak_gb))
