@@ -113,7 +113,7 @@ def test_a_networks_size_is_that_of_its_layers(site):
             layer.register_forward_hook(
                 lambda conv, _, output: products.append(output.numel() * conv.weight[0].numel())
             )
-    network(torch.zeros(1, 10, 64, 64))
+    network(torch.zeros(1, 9, 64, 64), torch.zeros(1, 1, 8, 8))  # thermal is coarse
     size = size_of(predictor)
     assert size.multiply_accumulates == round(sum(products) / 64**2)
     assert size.parameters == sum(parameter.numel() for parameter in network.parameters())

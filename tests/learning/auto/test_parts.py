@@ -50,11 +50,21 @@ def test_the_classifier_is_scikit_learns_on_whitened_layers_and_standard_feature
         class_pixels=np.bincount(classes, minlength=4),
         regions=SimpleNamespace(number=np.arange(4)),
     )
-    described = SimpleNamespace(layers=[3], channels=(3, 4))
+    described = SimpleNamespace(sensors=["rgb"] * 3, channels=(3, 4))
     table = Table(described, Points([], [], classes, classes), values.astype(np.float32))
     maps = torch.tensor(table.values.T)[None, :, None].split([3, 4], 1)
     found = table.fit(labels)(maps).softmax(1)[0, :, 0].T.numpy()
     np.testing.assert_allclose(found[:, present], expected, atol=0.02)
+
+
+def test_the_faint_difference_between_two_sensors_is_not_amplified():
+    random = np.random.default_rng(0)
+    red = random.normal(size=(2000, 1)) + random.normal(0, 0.02, (2000, 2))
+    spreads = [
+        ((red - red.mean(0)) @ linear._conditioning(red - red.mean(0), sensors) @ [1, -1]).std()
+        for sensors in (["rgb", "ms"], ["ms", "ms"])
+    ]
+    assert spreads[0] < spreads[1] / 20
 
 
 def test_points_read_the_values_of_their_own_pixels_in_scenes_with_a_ragged_last_tile(tmp_path):

@@ -37,8 +37,9 @@ class Features:
 
     def __init__(self, tiles: Tiles, encoder: FrozenEncoder | None, *, detail: bool) -> None:
         self.tiles, self.encoder, self._detail = tiles, encoder, detail
-        self.layers = [len(scaling.centre) for scaling in tiles.source.scalings]
-        self.channels = (*self.layers, *(encoder.channels if encoder else ()))
+        groups = [group.layers for group in tiles.source.groups]
+        self.sensors = [tiles.survey.sensor_of(layer.bands[0]) for each in groups for layer in each]
+        self.channels = (*map(len, groups), *(encoder.channels if encoder else ()))
         if encoder:
             _standardise(encoder.eval(), tiles)
 
@@ -107,7 +108,7 @@ class Table:
             intercepts[present] = 0
             return slopes, intercepts
         centre = values.mean(0)
-        mixing = _conditioning(values - centre, sum(self.features.layers))
+        mixing = _conditioning(values - centre, self.features.sensors)
         model = logistic_regression(1 / (2 * _PENALTY), max_iter=40, tol=1e-3)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             weights = self.points.weights(labels, _BALANCE)[inside]
@@ -119,14 +120,20 @@ class Table:
         return slopes, intercepts
 
 
-def _conditioning(centred: Floats, layers: int) -> Floats:
-    """A matrix that whitens the first `layers` columns and standardises the others."""
+def _conditioning(centred: Floats, sensors: Sequence[str]) -> Floats:
+    """A matrix that whitens each sensor's columns, which come first, and standardises the others.
+
+    Whitened together, two cameras' red bands would give their faint difference a full vote, and
+    that changes with the next flight's exposure.
+    """
     mixing = np.diag(1 / np.maximum(centred.std(0), 1e-3))
-    standard = centred[:, :layers] @ mixing[:layers, :layers].astype(np.float64)
-    spreads, axes = np.linalg.eigh(standard.T @ standard / len(standard))
-    floor = 1e-4 + 0.05 * layers / len(standard)  # few samples cannot show the faintest axes
-    mixing[:layers, :layers] = mixing[:layers, :layers] @ axes / np.sqrt(spreads + floor)
-    mixing[:layers] *= _LAYER_GAIN
+    for sensor in set(sensors):
+        own = np.flatnonzero(np.array(sensors) == sensor)
+        block = np.ix_(own, own)
+        standard = centred[:, own] @ mixing[block].astype(np.float64)
+        spreads, axes = np.linalg.eigh(standard.T @ standard / len(standard))
+        floor = 1e-4 + 0.05 * len(own) / len(standard)  # few samples cannot show the faintest axes
+        mixing[block] = _LAYER_GAIN * mixing[block] @ axes / np.sqrt(spreads + floor)
     return mixing
 
 
