@@ -1,5 +1,6 @@
 """A user's table, and any table of test rows, as arrays that are safe to learn from."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ _NO_DATA = (-32768, -32767, -9999)
 _DOUBTFUL = (-10000, -999, 65535)
 # Rows that agree in fewer features than this may well be different samples.
 _FEATURES_TO_IDENTIFY = 5
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|min|max|count|sd|stdev):?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +147,23 @@ def _labelled(
         raise InputError(f"{title} has no values in {target}. Give --target the column of classes.")
     if blank.any():
         notes.append(f"Left out {blank.sum()} of the rows of {title}, which have no {target}.")
-    return frame[~blank]
+    frame = frame[~blank]
+    while len(frame) > 1 and _ends_in_summary(frame, target):
+        notes.append(f"Left out the row {frame[target].iloc[-1]!r} at the foot of {title}.")
+        frame = frame.iloc[:-1]
+    return frame
+
+
+def _ends_in_summary(frame: pd.DataFrame, target: str) -> bool:
+    """Whether the last row is alone in its class, and is called a summary or sums the others."""
+    names = frame[target].str.casefold()
+    if (names == names.iloc[-1]).sum() > 1:
+        return False
+    values = _numbers(frame.drop(columns=target), ())
+    last, sums = values[-1], np.nansum(values[:-1], axis=0)
+    given = np.isfinite(last) & (last != 0)
+    summed = np.isclose(last, sums, rtol=0.01)[given].sum() > given.sum() / 2
+    return bool(summed or _SUMMARY.fullmatch(names.iloc[-1]))
 
 
 def _usable(
