@@ -69,7 +69,7 @@ def patch_of(survey, window):
 
 
 def test_occlusion_gives_the_fall_to_the_training_mean(survey, probe):
-    sensors = sensor_layers(probe.predictor, survey)
+    sensors = sensor_layers(probe.predictor)
     trials = [["fine.a"], ["fine.ignored"], [], sensors["coarse"]]
     names = {"a": 0, "ignored": 1, "nothing": 2, "coarse": 3}
     ranking = try_without(probe, [patch_of(survey, LEFT)], trials).ranking(names, labelled=True)

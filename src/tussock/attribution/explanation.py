@@ -37,7 +37,7 @@ def explain_model(
     probe: Probe, survey: Survey, labels: Labels | None, *, effort: float, seed: int
 ) -> Explanation:
     """On the pixels of `labels`, or without them on the model's own classes."""
-    sensors = sensor_layers(probe.predictor, survey)
+    sensors = sensor_layers(probe.predictor)
     layers = layer_parts(probe, survey, math.ceil(_MOST_PARTS_OF_A_SENSOR * max(1, effort)))
     most = math.ceil(_PATCHES_PER_CLASS * probe.class_count * effort)
     trials = 1 + len(sensors) + len(layers)

@@ -1,13 +1,13 @@
 """A band, or something derived from bands, with every constant that it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import pydantic
 from pydantic import FiniteFloat
 
-from tussock.arrays import Array, Floats
+from tussock.arrays import Array, Floats, Mask
 from tussock.layers.formulas import evaluate, names_in
 from tussock.layers.indices import CONSTANTS, Fitting
 
@@ -139,3 +139,14 @@ class TextureLayer(Layer, frozen=True):
 
 
 AnyLayer = Annotated[BandLayer | FormulaLayer | TextureLayer, pydantic.Field(discriminator="kind")]
+
+
+def sensor_of(band: str) -> str:
+    return band.rpartition(".")[0]
+
+
+def layers_by_sensor(layers: Sequence[Layer]) -> dict[str, Mask]:
+    """Which layers need each sensor, in order of first use. An index may need two."""
+    needs = [list(map(sensor_of, layer.bands)) for layer in layers]
+    sensors = dict.fromkeys(sensor for each in needs for sensor in each)
+    return {sensor: np.array([sensor in each for each in needs]) for sensor in sensors}

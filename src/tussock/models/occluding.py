@@ -9,7 +9,7 @@ import numpy as np
 from tussock.arrays import Array
 from tussock.labels.labels import Labels
 from tussock.labels.sampling import sample_pixels
-from tussock.layers.layer import Layer
+from tussock.layers.layer import Layer, layers_by_sensor
 from tussock.models.classifiers.pixels import PixelPredictor
 from tussock.models.network.predictor import NetworkPredictor
 from tussock.models.predictor import InputGroup, Precision, Predictor, Runner, Tile, Tiling
@@ -32,13 +32,11 @@ def layers_of(predictor: Predictor) -> list[Layer]:
     return list(dict.fromkeys(layer for group in groups for layer in group.layers))
 
 
-def sensor_layers(predictor: Predictor, survey: Survey) -> dict[str, list[str]]:
-    """The layers that need each sensor. An index across two sensors is under both."""
-    found: dict[str, list[str]] = {}
-    for layer in layers_of(predictor):
-        for sensor in dict.fromkeys(map(survey.sensor_of, layer.bands)):
-            found.setdefault(sensor, []).append(layer.name)
-    return found
+def sensor_layers(predictor: Predictor) -> dict[str, list[str]]:
+    """The names of the layers that need each sensor."""
+    layers = layers_of(predictor)
+    names = np.array([layer.name for layer in layers])
+    return {sensor: names[own].tolist() for sensor, own in layers_by_sensor(layers).items()}
 
 
 def training_means(predictor: Predictor, survey: Survey, labels: Labels) -> dict[str, float]:

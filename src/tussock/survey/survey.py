@@ -13,7 +13,7 @@ from tussock.errors import InputError
 from tussock.grid import Grid
 from tussock.layers.catalogue import derive_layer
 from tussock.layers.computing import compute_layers
-from tussock.layers.layer import BandLayer, Layer
+from tussock.layers.layer import BandLayer, Layer, sensor_of
 from tussock.layers.roles import preferred
 from tussock.phrases import listing
 from tussock.storage.fingerprint import content_digest
@@ -67,8 +67,8 @@ class Scene:
 
     def sensor_grid(self, sensor: str) -> Grid:
         """The sensor's own grid; the finest, where its bands differ."""
-        grids = [source.grid for band, (source, _) in self.channels.items() if _of(band) == sensor]
-        return min(grids, key=pixel_size)
+        own = (source for band, (source, _) in self.channels.items() if sensor_of(band) == sensor)
+        return min((source.grid for source in own), key=pixel_size)
 
     def read(self, grid: Grid, layers: Sequence[Layer]) -> Pixels:
         """`grid` may be any, and may reach outside. The layers' margins are read here."""
@@ -86,8 +86,8 @@ class Scene:
             bands.update(zip(names, values, strict=True))
         valid: dict[str, Mask] = {}
         for name, band_values in bands.items():
-            present = band_values[inner] == band_values[inner]
-            valid[_of(name)] = valid[_of(name)] & present if _of(name) in valid else present
+            sensor, present = sensor_of(name), band_values[inner] == band_values[inner]
+            valid[sensor] = valid[sensor] & present if sensor in valid else present
 
         # One file's bands in the order wanted are the answer already.
         if len(wanted) > 1 or list(layers) != [BandLayer(name=name) for name in bands]:
@@ -119,7 +119,7 @@ class Survey:
         return tuple(dict.fromkeys(band.sensor for band in self.bands))
 
     def sensor_of(self, band: str) -> str:
-        return _of(band)
+        return sensor_of(band)
 
     def layers(self, names: Sequence[str] | None = None) -> tuple[Layer, ...]:
         """The named bands, sensors and derived layers, or every band that is a sensible predictor.
@@ -150,7 +150,7 @@ class Survey:
         lower = name.lower()
         if lower in names:
             return [BandLayer(name=lower)]
-        ending = {_of(band): band for band in names if band.endswith(f".{lower}")}
+        ending = {sensor_of(band): band for band in names if band.endswith(f".{lower}")}
         if ending and lower not in map(str.lower, self.formulas):
             return [BandLayer(name=ending[preferred(name, list(ending), ("ms", "hyper"))])]
         units = {band.name: band.unit for band in self.bands}
@@ -174,7 +174,3 @@ class Survey:
 def pixel_size(grid: Grid) -> float:
     """In metres, or without a CRS in the grid's own units."""
     return grid.resolution or abs(grid.transform.determinant) ** 0.5
-
-
-def _of(band: str) -> str:
-    return band.rpartition(".")[0]

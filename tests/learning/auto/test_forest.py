@@ -6,6 +6,7 @@ from chequered import imagery, plots, raster, train, truth
 from survey_files import write
 
 import tussock
+from tussock.labels import sampling
 
 
 def sensors(folder, gap=np.s_[:0]):
@@ -31,3 +32,18 @@ def test_it_equals_the_forest_where_every_sensor_has_data_and_maps_the_rest(tmp_
     assert confidence[:30].mean() < confidence[30:].mean()
     with pytest.raises(tussock.InputError, match="random forest"):
         train(tmp_path, whole, labels, start_from=tmp_path / "auto.tussock")
+
+
+def test_both_forests_learn_from_one_reading_of_the_labelled_pixels(tmp_path, monkeypatch):
+    sizes, draw = [], sampling.draw_pixels
+
+    def counted(labels, per_class, random):
+        sizes.append(per_class)
+        return draw(labels, per_class, random)
+
+    monkeypatch.setattr(sampling, "draw_pixels", counted)
+    images, labels = sensors(tmp_path), plots(side=6, pixel=10, square=12)
+    train(tmp_path, images, labels, "forest", method="forest", steps=None)
+    alone = sizes.copy()
+    train(tmp_path, images, labels, "auto", method="auto", steps=None)
+    assert alone and sizes == 2 * alone

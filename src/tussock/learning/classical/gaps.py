@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from tussock.labels.sampling import sample_pixels
+from tussock.layers.layer import layers_by_sensor
 from tussock.learning.classical.pixels import PixelMethod, within_quotas
 from tussock.learning.method import Fit, Task
 from tussock.models.classifiers.classifier import Classifier
-from tussock.models.classifiers.gaps import GapPredictor, layers_by_sensor
+from tussock.models.classifiers.gaps import GapPredictor
 from tussock.models.classifiers.pixels import PixelPredictor
 from tussock.selection.scaling import Scaling
 from tussock.tiling.threads import thread_count
@@ -20,22 +20,21 @@ _MISSING = -1e30
 
 
 def fit_forest_for_gaps(task: Task) -> Fit:
-    fit = PixelMethod("forest").fit(replace(task, budget=task.budget.share(0.7)))
+    method, first = PixelMethod("forest"), replace(task, budget=task.budget.share(0.7))
+    layers, values, classes = method.sample(first)
+    fit = method.fit_to(first, layers, values, classes)
     whole = fit.predictor
     assert isinstance(whole, PixelPredictor)
-    sensors = layers_by_sensor(whole.layers)
+    sensors = list(layers_by_sensor(layers).values())
     if len(sensors) < 2:
         return fit
-    values, classes, _ = sample_pixels(
-        task.survey, task.labels, whole.layers, per_class=_PIXELS_PER_CLASS, seed=task.seed
-    )
     kept = within_quotas(task, classes, _PIXELS_PER_CLASS)
     values, classes = np.tile(values[kept], (3, 1)), np.tile(classes[kept], 3)
     random = np.random.default_rng(task.seed)
     count = np.minimum(random.geometric(0.6, (len(values), 1)), len(sensors) - 1)
     hidden = random.random((len(values), len(sensors))).argsort(1) < count
     values[hidden @ np.array(sensors)] = np.nan
-    ones = np.ones(len(whole.layers))
+    ones = np.ones(len(layers))
     scaling = Scaling(_MISSING * ones, 0 * ones, ones)
     leaf = min(3, 1 + len(values) // 3000)
     forest = RandomForestClassifier(
@@ -43,4 +42,4 @@ def fit_forest_for_gaps(task: Task) -> Fit:
     ).fit(scaling.apply(values), classes)
     partial = Classifier.of("forest", forest, scaling, len(task.labels.classes))
     notes = (*fit.notes, "A second forest learned with sensors hidden, to map their gaps.")
-    return Fit(GapPredictor(whole.layers, whole.classifier, partial), notes=notes)
+    return Fit(GapPredictor(layers, whole.classifier, partial), notes=notes)

@@ -10,6 +10,7 @@ import pydantic
 
 from tussock.arrays import Array, Mask
 from tussock.labels.sampling import sample_pixels
+from tussock.layers.layer import Layer
 from tussock.learning.fitted_layers import LayerSettings, fitted_layers
 from tussock.learning.method import Fit, Task
 from tussock.models.classifiers.classifier import Classifier
@@ -60,13 +61,20 @@ class PixelMethod:
     name: str
 
     def fit(self, task: Task) -> Fit:
-        settings = task.parse_settings(_SETTINGS[self.name])
+        return self.fit_to(task, *self.sample(task))
+
+    def sample(self, task: Task) -> tuple[tuple[Layer, ...], Array, Array]:
+        """The layers, and the values and classes of the pixels that it may learn from."""
+        wanted = task.parse_settings(_SETTINGS[self.name]).pixels or PIXELS_PER_CLASS[self.name]
         layers = fitted_layers(task, task.layers)
-        wanted = settings.pixels or PIXELS_PER_CLASS[self.name]
         values, classes, _ = sample_pixels(
             task.survey, task.labels, layers, per_class=wanted, seed=task.seed
         )
-        wanted = min(wanted, int(task.labels.class_pixels.max()))
+        return layers, values, classes
+
+    def fit_to(self, task: Task, layers: tuple[Layer, ...], values: Array, classes: Array) -> Fit:
+        settings = task.parse_settings(_SETTINGS[self.name])
+        wanted = int(np.bincount(classes).max())
         # Under a deadline, small fits show how large a one there is time for.
         count = wanted if task.budget.deadline is None else min(wanted, _TRIAL_PIXELS)
         _estimator(settings, 1, task.seed)  # so that importing it is not taken for fitting

@@ -1,13 +1,13 @@
 """A classifier of pixels, with a second one for those that some sensor does not cover."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from tussock.arrays import Array, Floats, Mask
-from tussock.layers.layer import Layer
+from tussock.layers.layer import layers_by_sensor
 from tussock.models.classifiers.classifier import Classifier
 from tussock.models.classifiers.pixels import PixelPredictor
 from tussock.models.predictor import Tiling
@@ -25,8 +25,8 @@ class GapPredictor(PixelPredictor):
         return Tiling(gaps=True)
 
     def _probabilities(self, values: Floats, wanted: Mask) -> Floats:
-        blank = np.isnan(values)
-        gap = wanted & np.any([blank[own].all(0) for own in layers_by_sensor(self.layers)], 0)
+        blank, sensors = np.isnan(values), layers_by_sensor(self.layers).values()
+        gap = wanted & np.any([blank[own].all(0) for own in sensors], 0)
         found = self.classifier.probabilities(values, wanted & ~gap)
         return np.where(gap, self.partial.probabilities(values, gap), found) if gap.any() else found
 
@@ -41,9 +41,3 @@ class GapPredictor(PixelPredictor):
         others = {name.removeprefix(_PARTIAL): arrays[name] for name in arrays.keys() - own.keys()}
         whole, partial = (PixelPredictor.restore(settings, each) for each in (own, others))
         return cls(whole.layers, whole.classifier, partial.classifier)
-
-
-def layers_by_sensor(layers: Sequence[Layer]) -> list[Mask]:
-    """For each sensor, which layers need it."""
-    needs = [{band.rpartition(".")[0] for band in layer.bands} for layer in layers]
-    return [np.array([name in each for each in needs]) for name in sorted(set().union(*needs))]

@@ -52,7 +52,7 @@ def _removals(
     name: str, predictor: NetworkPredictor, means: Mapping[str, float], arena: Arena
 ) -> Iterator[Removal]:
     fine = {layer.name for layer in predictor.inputs[0].layers}
-    sensors = sensor_layers(predictor, arena.survey)
+    sensors = sensor_layers(predictor)
     for sensor, layers in [("nothing", []), *sensors.items()]:
         if fine.isdisjoint(layers):
             masked = Occluded(predictor, means, layers)

@@ -28,7 +28,7 @@ class SensorTrials:
 
     def add(self, predictor: Predictor, test: Labels) -> None:
         """`test` is that of one of the plan's splits, whose other side `predictor` learned."""
-        sensors, splits = sensor_layers(predictor, self.survey), self.plan.splits
+        sensors, splits = sensor_layers(predictor), self.plan.splits
         train = next(split.train for split in splits if split.test is test)
         if len(sensors) < 2 or not test.class_pixels[: len(train.classes)].any():
             return
@@ -40,7 +40,7 @@ class SensorTrials:
         self._outcomes.append(try_without(probe, patches, parts))
 
     def ranking(self, delivered: Predictor) -> Ranking | None:
-        sensors = sensor_layers(delivered, self.survey)
+        sensors = sensor_layers(delivered)
         if len(sensors) < 2 or not self._outcomes:
             return None
         trials = {sensor: self.survey.sensors.index(sensor) for sensor in sensors}

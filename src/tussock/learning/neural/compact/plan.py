@@ -6,9 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from tussock.arrays import Mask
 from tussock.labels.edges import edge_shares
-from tussock.layers.layer import Layer
+from tussock.layers.layer import Layer, layers_by_sensor
 from tussock.learning.fitted_layers import fitted_layers
 from tussock.learning.method import Task
 from tussock.learning.neural.fitting import light_bands, sharpest_first
@@ -55,7 +54,9 @@ class Plan:
         changes: list[Augmentation] = [Reorient(), *([Warp(0.25)] if restrained else [])]
         changes.append(Relight(light_bands(survey, self.groups), 0.1, 0.03))
         if len(self.sensors) > 1:
-            needing = [self._needing(survey, sensor) for sensor in self.sensors]
+            layers = [layer for group in self.groups for layer in group.layers]
+            ends = np.cumsum([len(group.layers) for group in self.groups[:-1]], dtype=int)
+            needing = [np.split(own, ends) for own in layers_by_sensor(layers).values()]
             changes.append(HideSensors(needing, _HIDING_SHARE))
         dice = 0 if taught and self.sparse else 1
         return Recipe(
@@ -69,12 +70,6 @@ class Plan:
             epochs=100,
             augmentations=changes,
         )
-
-    def _needing(self, survey: Survey, sensor: str) -> list[Mask]:
-        return [
-            np.array([sensor in _sensors_of(survey, [layer]) for layer in group.layers])
-            for group in self.groups
-        ]
 
 
 def plan_from_data(task: Task, detail: bool | None) -> Plan:
@@ -96,10 +91,10 @@ def plan_with(
     deep_detail: bool,
 ) -> Plan:
     sparse = int(task.labels.class_pixels.sum()) < _PLENTY_OF_PIXELS
-    fine, *coarse = (_sensors_of(task.survey, group.layers) for group in groups)
+    fine, *coarse = (layers_by_sensor(group.layers) for group in groups)
     reads = f"The network reads {', '.join(fine)} in full"
     reads += "".join(f", and {', '.join(each)} in cells of {CELL} pixels" for each in coarse)
-    sensors = _sensors_of(task.survey, [layer for group in groups for layer in group.layers])
+    sensors = tuple(layers_by_sensor([layer for group in groups for layer in group.layers]))
     if len(sensors) > 1:
         reads += ". It also learns with sensors hidden, to map their gaps"
     return Plan(groups, sensors, detail, deep_detail, sparse, (f"{reads}.", *notes))
@@ -110,7 +105,7 @@ def _groups(survey: Survey, layers: Sequence[Layer]) -> tuple[InputGroup, ...]:
     scene = survey.scenes[0]
 
     def is_fine(layer: Layer) -> bool:
-        sizes = (pixel_size(scene.sensor_grid(name)) for name in _sensors_of(survey, [layer]))
+        sizes = (pixel_size(scene.sensor_grid(name)) for name in layers_by_sensor([layer]))
         return min(sizes) <= 0.55 * CELL * pixel_size(scene.grid)
 
     # The encoder reads the first three as a picture, so those should show the most detail.
@@ -119,10 +114,6 @@ def _groups(survey: Survey, layers: Sequence[Layer]) -> tuple[InputGroup, ...]:
     coarse = tuple(layer for layer in ordered if layer not in fine)
     first = InputGroup("layers", fine)
     return (first, InputGroup("coarse", coarse, Fraction(CELL))) if coarse else (first,)
-
-
-def _sensors_of(survey: Survey, layers: Sequence[Layer]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(survey.sensor_of(band) for each in layers for band in each.bands))
 
 
 def _reason_for_detail(task: Task) -> str | None:
