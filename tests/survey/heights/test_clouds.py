@@ -13,7 +13,8 @@ from rasterio.crs import CRS
 from tussock.errors import InputError
 from tussock.simulation.grassland import simulate_grassland
 from tussock.survey.heights import clouds, points
-from tussock.survey.heights.interpolation import add_points, interpolate
+from tussock.survey.heights.interpolation import interpolate
+from tussock.survey.heights.per_point import add_points
 from tussock.survey.heights.tiles import TILE
 from tussock.survey.opening import open_survey
 

@@ -1,6 +1,5 @@
 """From points sorted into tiles to terrain, surface and canopy height."""
 
-import math
 from collections import Counter
 
 import cv2
@@ -9,7 +8,8 @@ import numpy as np
 from tussock.arrays import Array, Floats, Mask
 from tussock.grid import Window
 from tussock.progress import track
-from tussock.survey.heights.interpolation import SAMPLE_PLANES, add_points
+from tussock.survey.heights.interpolation import SAMPLE_PLANES
+from tussock.survey.heights.per_point import reduce_points
 from tussock.survey.heights.points import SortedPoints
 from tussock.survey.heights.strays import Strays
 from tussock.survey.heights.terrain import Terrain
@@ -80,24 +80,14 @@ class Canopy:
     def _reduce(self, tile: Tile) -> int:
         """Store each cell's highest point and its ground. Give the number of strays dropped."""
         shape = self._terrain.window(tile).shape
-        count = np.zeros(math.prod(shape), np.float32)
-        top = np.full_like(count, -np.inf)
-        ground = np.zeros((SAMPLE_PLANES, *shape))
+        tops, ground = np.zeros((2, *shape), np.float32), np.zeros((SAMPLE_PLANES, *shape))
         lows, unclassified = self._terrain.no_lows(tile), self._points.unclassified
-        lonely, dropped = self._strays.lonely_cubes(tile), 0
-        for chunk in self._points.read(tile):
-            kept = chunk.compress(~self._strays.among(tile, chunk, lonely))
-            dropped += len(chunk) - len(kept)
-            cols, rows, z = (np.ascontiguousarray(kept[name]) for name in ("col", "row", "z"))
-            cells = rows.astype(np.int64) * shape[1] + cols.astype(np.int64)
-            np.add.at(count, cells, np.ones_like(z))
-            np.maximum.at(top, cells, z)
-            known = np.flatnonzero(kept["ground"])
-            add_points(ground, cols[known], rows[known], z[known])
-            if unclassified.any():
-                unknown = unclassified[kept["file"]]
-                self._terrain.lower(lows, cols[unknown], rows[unknown], z[unknown])
-        self._tops.write(tile, np.stack([count, np.where(count > 0, top, 0)]).reshape(2, *shape))
+        cubes, lonely = self._strays.cubes(tile), self._strays.lonely_cubes(tile)
+        dropped = sum(
+            reduce_points(chunk, cubes, lonely, unclassified, tops, ground, lows)
+            for chunk in self._points.read(tile)
+        )
+        self._tops.write(tile, tops)
         self._terrain.ground.write(tile, ground.astype(np.float32))
         self._terrain.lows.write(tile, lows)
         return dropped

@@ -1,33 +1,23 @@
 """Terrain, surface and canopy height from LAS, LAZ or COPC files, computed once and cached."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import rasterio
 from rasterio.crs import CRS
 
 from tussock.grid import Grid
-from tussock.limits import check_shape
-from tussock.progress import track
 from tussock.storage.cache import cached_file
 from tussock.storage.fingerprint import fingerprint
-from tussock.survey.heights.canopy import Canopy
 from tussock.survey.heights.layout import Layout, lay_out
-from tussock.survey.heights.points import SortedPoints, sort_points
-from tussock.survey.heights.rasters import height_raster, write_window
-from tussock.tiling.threads import in_threads
-
-BANDS = ("dtm", "dsm", "chm")
 
 
 @dataclass(frozen=True)
 class Heights:
     path: Path
-    """A tiled float32 GeoTIFF of `BANDS` in metres, NaN outside the survey."""
+    """A tiled float32 GeoTIFF of dtm, dsm and chm in metres, NaN outside the survey."""
     notes: tuple[str, ...]
     """What was assumed, dropped or extrapolated, in plain sentences."""
 
@@ -54,50 +44,6 @@ def cloud_heights(
 
 
 def _build(layout: Layout, path: Path) -> None:
-    # The system's temporary folder is often held in memory, so work goes beside the result.
-    with TemporaryDirectory(dir=path.parent, prefix=".work") as folder:
-        points = sort_points(layout, Path(folder))
-        canopy = Canopy(points)
-        check_shape(points.layout.grid.shape, f"The height raster of {layout.name}")
-        windows, counts = canopy.windows, Counter[str]()
-        with (
-            height_raster(path, points.layout.grid, BANDS) as file,
-            track("Computing canopy height", len(windows)) as advance,
-        ):
-            results = in_threads(canopy.compute, windows)
-            for window, (planes, found) in zip(windows, results, strict=True):
-                write_window(file, window, planes)
-                counts += found
-                advance(1)
-            file.update_tags(NOTES=json.dumps(list(_notes(points, canopy, counts))))
+    from tussock.survey.heights.gridding import write_heights  # numba is slow to import
 
-
-def _notes(points: SortedPoints, canopy: Canopy, counts: Counter[str]) -> Iterator[str]:
-    layout = points.layout
-    yield (
-        f"{layout.points:,} points, from pulses about {layout.spacing:.2f} m apart, "
-        f"were gridded in cells of {layout.cell:g} m."
-    )
-    if layout.crs is None:
-        yield "The point cloud has no CRS, so its coordinates are taken for metres."
-    if feet := [file for file in layout.files if abs(layout.height_unit(file) - 0.3048) < 1e-3]:
-        reason = "" if feet[0].height_unit else ", which is assumed from the unit of x and y"
-        yield f"Heights were converted to metres from feet{reason}."
-    if points.flagged:
-        yield f"Points marked as noise or withheld were dropped: {points.flagged:,}."
-    if canopy.strays:
-        yield f"Isolated points were dropped as noise: {canopy.strays:,}."
-    if unclassified := int(points.unclassified.sum()):
-        files = len(layout.files)
-        which = "the cloud" if unclassified == files else f"{unclassified} of the {files} files"
-        yield (
-            f"There is no ground class in {which}, so a filter found the ground. "
-            "Where none shows through the vegetation, canopy height is too low."
-        )
-    if counts["ground_at_zero"] > 0.9 * counts["ground"]:
-        yield "The ground lies at 0, so the heights were already above ground."
-    if counts["extrapolated"]:
-        yield (
-            f"The ground was extrapolated under points more than {canopy.reach_metres:.0f} m "
-            f"from any ground point: {counts['extrapolated']:,}."
-        )
+    write_heights(layout, path)

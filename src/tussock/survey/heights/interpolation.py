@@ -20,15 +20,6 @@ _KERNEL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 _FADE = 0.01  # where the weight of nearby samples falls to this, a correction is halved
 
 
-def add_points(samples: Array, cols: Array, rows: Array, z: Array) -> None:
-    """Add points at these positions, counted in cells from the corner, to `samples`."""
-    col, row = cols.astype(np.int64), rows.astype(np.int64)
-    cells = row * samples.shape[2] + col
-    terms = np.ones(len(z)), cols - col - 0.5, rows - row - 0.5, z
-    for plane, term in zip(samples, terms, strict=True):
-        np.add.at(plane.reshape(-1), cells, term.astype(samples.dtype, copy=False))
-
-
 def halved(samples: Floats) -> Floats:
     """The same samples in cells twice as long."""
     _, height, width = samples.shape

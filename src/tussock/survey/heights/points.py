@@ -13,18 +13,13 @@ from tussock.arrays import Array
 from tussock.progress import track
 from tussock.survey.heights.headers import Bounds, damaged, open_cloud
 from tussock.survey.heights.layout import Layout
+from tussock.survey.heights.per_point import POINT, Frame, place_points
 from tussock.survey.heights.tiles import TILE, Tile
 from tussock.tiling.threads import in_threads
 
-POINT = np.dtype([("col", "f4"), ("row", "f4"), ("z", "f4"), ("file", "u2"), ("ground", "?")])
-"""Position in cells from the tile's corner, and height in metres."""
-
 _PIECE = 100_000  # points at a time; so few stay in the processor's cache
 _SAMPLE = 40_000
-# ASPRS classes. Whatever is not noise counts, since vendors put canopy under codes of their own.
-_NOISE = np.isin(np.arange(256), (7, 18))
-_ON_GROUND = np.isin(np.arange(256), (2, 8, 9))  # ground, its key points, and water
-_GROUND, _VEGETATION = 2, slice(3, 6)
+_GROUND, _VEGETATION = 2, slice(3, 6)  # ASPRS classes
 
 
 class _Piece(NamedTuple):
@@ -98,31 +93,24 @@ class SortedPoints:
 
     def _sort(self, piece: tuple[int, laspy.ScaleAwarePointRecord]) -> _Piece:
         number, record = piece
-        classes = np.asarray(record.classification)
-        real = ~_NOISE.take(classes) & (np.asarray(record.withheld) == 0)
-        x, y, z = (np.asarray(values)[real] for values in (record.x, record.y, record.z))
-        classes, flagged = classes[real], len(record) - len(x)
-        counts = np.bincount(classes, minlength=256)
-        stride = self.layout.points // _SAMPLE | 1
-        sample = np.stack([x[::stride], y[::stride]], axis=1)
-        if not len(x):
+        points, keys = np.zeros(len(record), POINT), np.empty(len(record), np.int64)
+        counts, places = np.zeros(256, np.int64), np.empty((2, len(record)))
+        stored, frame = (record.X, record.Y, record.Z), self._frame(number, record)
+        marks = (np.ascontiguousarray(each) for each in (record.classification, record.withheld))
+        kept = place_points(stored, *marks, frame, points, keys, counts, places)
+        places, flagged = places[:, :kept], len(record) - kept
+        sample = places[:, :: self.layout.points // _SAMPLE | 1].T.copy()
+        if not kept:
             return _Piece(number, {}, counts, flagged, sample, sample)
-
-        grid = self.layout.grid
-        cols = (x - grid.transform.c) * (1 / grid.transform.a)
-        rows = (y - grid.transform.f) * (1 / grid.transform.e)
-        off = (cols < -0.5) | (cols > grid.width + 0.5) | (rows < -0.5) | (rows > grid.height + 0.5)
-        points = np.empty(len(x), POINT)
-        tile_cols, points["col"] = _split(cols, grid.width)
-        tile_rows, points["row"] = _split(rows, grid.height)
-        points["z"] = z * self._height_units[number]
-        points["file"], points["ground"] = number, _ON_GROUND.take(classes)
-        across = grid.width // TILE + 1
-        keys = tile_rows * across + tile_cols
-        keys[off] = -1
-        tiles = {divmod(key, across): part for key, part in _grouped(keys, points) if key >= 0}
-        corners = np.array([[x.min(), y.min()], [x.max(), y.max()]])
+        across, parts = self.layout.grid.width // TILE + 1, _grouped(keys[:kept], points)
+        tiles = {divmod(key, across): part for key, part in parts if key >= 0}
+        corners = np.array([places.min(axis=1), places.max(axis=1)])
         return _Piece(number, tiles, counts, flagged, corners, sample)
+
+    def _frame(self, number: int, record: laspy.ScaleAwarePointRecord) -> Frame:
+        a, _, left, _, e, top = map(float, self.layout.grid.transform[:6])
+        file = number, tuple(record.scales), tuple(record.offsets), self._height_units[number]
+        return Frame(*file, (left, top), (1 / a, 1 / e), self.layout.grid.shape)
 
     @cached_property
     def _height_units(self) -> list[float]:
@@ -130,13 +118,6 @@ class SortedPoints:
 
     def _path(self, tile: Tile) -> Path:
         return self.folder / f"points_{tile[0]}_{tile[1]}"
-
-
-def _split(positions: Array, cells: int) -> tuple[Array, Array]:
-    """Tile numbers, and positions within the tiles. The far edge belongs to the last cell."""
-    positions = np.clip(positions + 1e-6, 0, cells - 1e-3)
-    tiles = np.floor(positions * (1 / TILE))
-    return tiles, np.minimum(positions - tiles * TILE, TILE - 1e-3)
 
 
 def _grouped(keys: Array, points: Array) -> Iterator[tuple[int, Array]]:

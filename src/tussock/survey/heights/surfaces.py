@@ -43,6 +43,7 @@ def canopy_from_surfaces(dsm: Source, dtm: Source | None, key: str) -> Source:
 
 
 def _write_terrain(dsm: Source, path: Path) -> None:
+    from tussock.survey.heights.per_point import lower_to
     from tussock.survey.heights.rasters import height_raster, write_window
     from tussock.survey.heights.terrain import Terrain
     from tussock.survey.heights.tiles import TILE, Tile, tiles_under
@@ -61,9 +62,8 @@ def _write_terrain(dsm: Source, path: Path) -> None:
 
         def keep_lows(tile: Tile) -> None:
             surface = dsm.read(grid.crop(terrain.window(tile)), [0])[0]
-            rows, cols = np.nonzero(np.isfinite(surface))
             lows = terrain.no_lows(tile)
-            terrain.lower(lows, cols + 0.5, rows + 0.5, surface[rows, cols])
+            lower_to(lows, surface)
             terrain.lows.write(tile, lows)
 
         with track("Reading the surface model", len(tiles)) as advance:

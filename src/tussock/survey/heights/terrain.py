@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from tussock.arrays import Array, Floats, Mask
+from tussock.arrays import Floats, Mask
 from tussock.errors import InputError
 from tussock.grid import Grid, Window
 from tussock.progress import track
 from tussock.survey.heights.ground_filter import WIDEST_OBJECT, find_ground
 from tussock.survey.heights.interpolation import (
     SAMPLE_PLANES,
-    add_points,
     halved,
     interpolate,
     refine,
     residuals,
 )
+from tussock.survey.heights.per_point import add_points
 from tussock.survey.heights.tiles import TILE, Tile, TileStore, tile_window
 from tussock.tiling.threads import in_threads
 
@@ -57,16 +57,6 @@ class Terrain:
     def no_lows(self, tile: Tile) -> Floats:
         shape = _in_cells(self.window(tile), self._ratio).shape
         return np.zeros((SAMPLE_PLANES, *shape), np.float32)
-
-    def lower(self, lows: Floats, cols: Array, rows: Array, z: Array) -> None:
-        """Keep in a tile's `lows` any of these points that is the lowest yet in its place."""
-        cols, rows = cols / self._ratio, rows / self._ratio
-        flat = lows.reshape(SAMPLE_PLANES, -1)
-        cells = rows.astype(np.int64) * lows.shape[2] + cols.astype(np.int64)
-        least = np.where(flat[0] > 0, flat[3], np.inf)
-        np.minimum.at(least, cells, z)
-        won = np.flatnonzero(z == least[cells])
-        flat[:, cells[won]] = np.ones(len(won)), cols[won] % 1 - 0.5, rows[won] % 1 - 0.5, z[won]
 
     def fit(self, tiles: Collection[Tile]) -> None:
         whole = _in_cells(self._domain, _COARSE)
