@@ -33,6 +33,7 @@ def test_bad_input_leaves_no_folder(tmp_path):
 def test_work_outlives_an_interruption(tmp_path):
     with pytest.raises(KeyboardInterrupt), result_folder(tmp_path, PRODUCTS, overwrite=False) as s:
         (s.work / "chunk").touch()
+        (s.work / ".0123.partial.tif").touch()  # as a kill leaves it
         (s.staged / "a.txt").touch()
         raise KeyboardInterrupt
     assert not (tmp_path / "a.txt").exists()

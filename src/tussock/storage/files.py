@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tussock.errors import InputError
+from tussock.storage.full_disk import noticing_full_disk
 from tussock.storage.remote import refuse_url
 
 FilePath = str | os.PathLike[str]
-
-_SPARE_BYTES = 2**16
 
 
 def paths_in(given: object) -> list[str]:
@@ -31,22 +30,6 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def noticing_full_disk(path: Path) -> Iterator[None]:
-    """Raise the system's own error if `path` has no room to grow after it was written.
-
-    GDAL says nothing of a write that fails as it closes a file, and gives no cause for others.
-    """
-    try:
-        yield
-    finally:
-        if path.is_file():
-            with path.open("ab") as file:
-                size = file.tell()
-                file.write(bytes(_SPARE_BYTES))
-                file.truncate(size)
 
 
 def publish(kept: Path, path: Path) -> None:

@@ -1,6 +1,5 @@
 """A hidden folder beside an output, which one run holds, and which outlives an interruption."""
 
-import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,8 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tussock.errors import InputError
-
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from tussock.storage.full_disk import explaining_full_disk
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,14 @@ class WorkFolder:
     @contextmanager
     def held(self, output: Path) -> Iterator[None]:
         """The folder goes on success, and when bad input stops a first attempt."""
+        with explaining_full_disk(f"making {output}"), self._locked(output):
+            # A killed run may have left gigabytes of a file that was never finished.
+            for path in self.kept.rglob(".*.partial*"):
+                path.unlink()
+            yield
+
+    @contextmanager
+    def _locked(self, output: Path) -> Iterator[None]:
         parents = (self.path, *self.path.parents)
         created = [self.path, *takewhile(lambda folder: not folder.exists(), parents[1:])]
         self.path.mkdir(parents=True, exist_ok=True)
@@ -50,14 +56,6 @@ class WorkFolder:
         except InputError:
             worth_keeping = had_work
             raise
-        except OSError as error:
-            if error.errno not in _FULL:
-                raise
-            raise OSError(
-                error.errno,
-                f"{error.strerror}, while making {output}. Free some space and run the same "
-                "command again: the finished work is kept.",
-            ) from error
         finally:
             if not (worth_keeping and self._has_work()):
                 self._empty()

@@ -12,7 +12,8 @@ from rasterio.io import DatasetWriter
 from tussock.arrays import Array
 from tussock.grid import Grid, Window
 from tussock.progress import track
-from tussock.storage.files import noticing_full_disk, whole_file
+from tussock.storage.files import whole_file
+from tussock.storage.full_disk import noticing_full_disk
 from tussock.storage.gdal import configure_gdal
 from tussock.tiling.rasters import RasterOutput
 from tussock.tiling.threads import in_threads

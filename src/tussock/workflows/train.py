@@ -12,7 +12,7 @@ from tussock.labels.opening import LabelInputs
 from tussock.maps.metrics import Metrics
 from tussock.models.model import Training
 from tussock.models.storing import save_model
-from tussock.storage.cache import cache_folder
+from tussock.storage.cache import cached_folder
 from tussock.storage.files import FilePath, check_destination, paths_in
 from tussock.storage.fingerprint import fingerprint
 from tussock.survey.opening import Inputs
@@ -73,7 +73,7 @@ def train(
         start=start,
     )
     check_destination(path, overwrite=overwrite, sources=site.sources)
-    work = cache_folder() / "training" / fingerprint(str(path.resolve()))
+    work = cached_folder(f"training/{fingerprint(str(path.resolve()))}")
     score = partial(score_predictor, site.survey)
     trained = fit_plan(
         site.survey, site.plan, options, started=started, work=work, score=score, start=start

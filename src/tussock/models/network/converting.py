@@ -4,6 +4,7 @@ Both need PyTorch, which holds most of a gigabyte for as long as its process liv
 has not loaded it does this work in a child, and then maps without it.
 """
 
+import errno
 import io
 import logging
 import pickle
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 Maker = Callable[[], openvino.Model]
 _REFUSED = 2
+_NO_ROOM = "Writing failed, as on a full disk"
 
 
 def blank_inputs(shapes: Sequence[tuple[int, ...]]) -> Inputs:
@@ -72,7 +74,7 @@ def quantise(graph: Path, samples: Sequence[Inputs]) -> openvino.Model:
 def write_graph(make: Maker, graph: Path, weights: Path) -> None:
     """`make` must pickle."""
     if "torch" in sys.modules:
-        openvino.serialize(make(), graph, weights)
+        _serialize(make(), graph, weights)
         return
     # -P keeps a script in the user's folder from standing in for a library.
     command = [sys.executable, "-P", "-m", __name__]
@@ -82,13 +84,25 @@ def write_graph(make: Maker, graph: Path, weights: Path) -> None:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         if done.returncode == _REFUSED:
             raise InputError(reason)
+        if reason.endswith(_NO_ROOM):
+            raise OSError(errno.ENOSPC, _NO_ROOM)
         raise TussockError(f"The network could not be prepared for this processor: {reason}")
+
+
+def _serialize(model: openvino.Model, graph: Path, weights: Path) -> None:
+    """OpenVINO removes both files when a write fails, so the disk no longer shows the cause."""
+    try:
+        openvino.serialize(model, graph, weights)
+    except RuntimeError as error:
+        if "iostream" in str(error):
+            raise OSError(errno.ENOSPC, _NO_ROOM) from error
+        raise
 
 
 if __name__ == "__main__":
     _make, _graph, _weights = pickle.load(sys.stdin.buffer)
     try:
-        openvino.serialize(_make(), _graph, _weights)
+        _serialize(_make(), _graph, _weights)
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(_REFUSED)

@@ -26,7 +26,7 @@ from tussock.models.network.converting import (
 )
 from tussock.models.network.runtime import Inputs, Run, stacked, tiles_in, unstacked
 from tussock.models.predictor import Precision, Tile
-from tussock.storage.cache import cache_folder, cached_file, trim_cache
+from tussock.storage.cache import cache_folder, cached_file
 from tussock.storage.fingerprint import fingerprint
 from tussock.tiling.threads import thread_count
 
@@ -38,7 +38,6 @@ _HINTS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "int8": "f32"}
 _MOST_STREAMS = 4
 # Quantising takes about 15 s and saves a third to a half of the time.
 _QUANTISING_PAYS_SECONDS = 45
-_CACHED_BYTES = 2 << 30
 # On small tiles, fetching the weights takes as long as the arithmetic. A batch fetches them once.
 _BATCH_PIXELS = 8 * 64**2
 
@@ -164,7 +163,6 @@ def _files(name: str) -> tuple[Path, Path]:
 
 def _cached(name: str, write: Callable[[Path, Path], None]) -> Path:
     def build(graph: Path) -> None:
-        trim_cache("networks", _CACHED_BYTES)
         # The weights take their final name first; the graph beside them marks both whole.
         write(graph, _files(name)[1])
 

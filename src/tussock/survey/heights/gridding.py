@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tussock.limits import check_shape
 from tussock.progress import track
@@ -18,22 +17,21 @@ BANDS = ("dtm", "dsm", "chm")
 
 
 def write_heights(layout: Layout, path: Path) -> None:
-    # The system's temporary folder is often held in memory, so work goes beside the result.
-    with TemporaryDirectory(dir=path.parent, prefix=".work") as folder:
-        points = sort_points(layout, Path(folder))
-        canopy = Canopy(points)
-        check_shape(points.layout.grid.shape, f"The height raster of {layout.name}")
-        windows, counts = canopy.windows, Counter[str]()
-        with (
-            height_raster(path, points.layout.grid, BANDS) as file,
-            track("Computing canopy height", len(windows)) as advance,
-        ):
-            results = in_threads(canopy.compute, windows)
-            for window, (planes, found) in zip(windows, results, strict=True):
-                write_window(file, window, planes)
-                counts += found
-                advance(1)
-            file.update_tags(NOTES=json.dumps(list(_notes(points, canopy, counts))))
+    """Working files are left beside `path`, since a temporary folder is often held in memory."""
+    points = sort_points(layout, path.parent)
+    canopy = Canopy(points)
+    check_shape(points.layout.grid.shape, f"The height raster of {layout.name}")
+    windows, counts = canopy.windows, Counter[str]()
+    with (
+        height_raster(path, points.layout.grid, BANDS) as file,
+        track("Computing canopy height", len(windows)) as advance,
+    ):
+        results = in_threads(canopy.compute, windows)
+        for window, (planes, found) in zip(windows, results, strict=True):
+            write_window(file, window, planes)
+            counts += found
+            advance(1)
+        file.update_tags(NOTES=json.dumps(list(_notes(points, canopy, counts))))
 
 
 def _notes(points: SortedPoints, canopy: Canopy, counts: Counter[str]) -> Iterator[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -57,19 +56,18 @@ def _write_terrain(dsm: Source, path: Path) -> None:
     metres = max(dsm.grid.resolution, _FINEST)
     grid = dsm.grid.at_resolution(metres)
     tiles, windows = list(tiles_under(grid.window)), list(grid.window.split(TILE))
-    with TemporaryDirectory(dir=path.parent, prefix=".work") as folder:
-        terrain = Terrain(grid, metres, Path(folder), "The surface model")
+    terrain = Terrain(grid, metres, path.parent, "The surface model")
 
-        def keep_lows(tile: Tile) -> None:
-            surface = dsm.read(grid.crop(terrain.window(tile)), [0])[0]
-            lows = terrain.no_lows(tile)
-            lower_to(lows, surface)
-            terrain.lows.write(tile, lows)
+    def keep_lows(tile: Tile) -> None:
+        surface = dsm.read(grid.crop(terrain.window(tile)), [0])[0]
+        lows = terrain.no_lows(tile)
+        lower_to(lows, surface)
+        terrain.lows.write(tile, lows)
 
-        with track("Reading the surface model", len(tiles)) as advance:
-            for _ in in_threads(keep_lows, tiles):
-                advance(1)
-        terrain.fit(tiles)
-        with height_raster(path, grid, ["dtm"]) as file:
-            for window, (ground, _) in zip(windows, in_threads(terrain.read, windows), strict=True):
-                write_window(file, window, ground[None])
+    with track("Reading the surface model", len(tiles)) as advance:
+        for _ in in_threads(keep_lows, tiles):
+            advance(1)
+    terrain.fit(tiles)
+    with height_raster(path, grid, ["dtm"]) as file:
+        for window, (ground, _) in zip(windows, in_threads(terrain.read, windows), strict=True):
+            write_window(file, window, ground[None])

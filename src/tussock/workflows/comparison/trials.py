@@ -24,7 +24,7 @@ from tussock.models.model import Training
 from tussock.models.network.size import Size, size_of
 from tussock.models.predictor import Predictor
 from tussock.models.storing import save_model
-from tussock.storage.cache import cache_folder
+from tussock.storage.cache import cached_folder
 from tussock.storage.files import whole_file
 from tussock.survey.survey import Survey
 from tussock.tiling.cluster import on_cluster
@@ -151,7 +151,7 @@ def _play(arena: Arena, remote: bool, entry: tuple[str, Turn]) -> dict[str, byte
     """The turn's files. A worker may not see the output folder, so it works in its own cache."""
     name, turn = entry
     _log.info("Training %s.", name)
-    work = cache_folder() / "training" / turn.work.name if remote else turn.work / "training"
+    work = cached_folder(f"training/{turn.work.name}") if remote else turn.work / "training"
     try:
         record, arrays = _train_and_score(arena, turn.options, work, work / _MODEL)
     except OSError:
