@@ -88,13 +88,35 @@ def test_a_killed_run_continues_to_the_same_weights(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return 0
 
-    monkeypatch.setattr(checkpoint, "INTERVAL_SECONDS", 0)
+    monkeypatch.setattr(checkpoint.Checkpoint, "due", True)
     path, source = tmp_path / "state", Signs()
     with pytest.raises(KeyboardInterrupt):
         trained(Budget(steps=25), Signs(dying), checkpoint_path=path)
     weights, _ = trained(Budget(steps=25), source, checkpoint_path=path)
     assert source.drawn == 20
     assert torch.equal(weights, trained(Budget(steps=25))[0])
+
+
+@pytest.mark.parametrize("killed_at", [15, 45])
+def test_a_continued_run_makes_the_plan_of_an_unbroken_one(tmp_path, monkeypatch, killed_at):
+    """Its first step is slow, as it reads patches and prepares kernels."""
+
+    def attempt(path, until=None):
+        def cost(drawn):
+            if until and source.now > until:
+                raise KeyboardInterrupt
+            return 0.5 if drawn <= RECIPE.batch else 0.05
+
+        source = Signs(cost)
+        monkeypatch.setattr("time.monotonic", lambda: source.now)
+        return trained(Budget(deadline=60), source, checkpoint_path=path)[1], source.now
+
+    whole, _ = attempt(None)
+    with pytest.raises(KeyboardInterrupt):
+        attempt(tmp_path / "state", killed_at)
+    continued, seconds = attempt(tmp_path / "state")
+    assert continued.repeatable and whole.steps - 10 <= continued.steps <= whole.steps
+    assert killed_at + seconds < 60 + 11
 
 
 def test_the_best_weights_are_kept_and_a_stale_run_stops():

@@ -36,6 +36,7 @@ class History:
     """Step and validation score."""
     best_weights: dict[str, Tensor] | None = None
     seconds: float = 0.0
+    step_seconds: list[float] = field(default_factory=list)
     total: int | None = None
     repeatable: bool = True
     """False if the machine slowed so much that the planned schedule was cut short."""
@@ -78,7 +79,8 @@ def train_network(
     total = history.total or budget.steps or (full_length if budget.deadline is None else None)
     # A forward pass costs about a third of a step.
     check_cost = len(validation.patches) / recipe.batch / 3 if validation else 0
-    pace = Pace(budget, recipe.hold, total, side_work=_VALIDATION_SHARE if validation else 0)
+    side_work = _VALIDATION_SHARE if validation else 0
+    pace = Pace(budget, recipe.hold, total, side_work, history.step_seconds)
 
     with track("Training", 1) as advance:
         shown = 0.0

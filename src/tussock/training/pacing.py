@@ -6,7 +6,6 @@ then, and its length is fixed at that moment. A run given that length does exact
 
 import math
 import statistics
-from collections import deque
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -14,6 +13,7 @@ from tussock.training.budget import Budget
 
 # A machine that slows down later may overrun by this share of the time before the run is cut.
 _GRACE = 0.06
+_RECENT_STEPS = 200
 
 
 @dataclass
@@ -24,8 +24,9 @@ class Pace:
     """None while the length is still open."""
     side_work: float = 0
     """Time spent beside the steps, such as on validation, as a share of theirs."""
+    step_seconds: list[float] = field(default_factory=list)
+    """A continued run brings its earlier ones, or its slow first step would cut it short."""
     shortened: bool = False
-    _recent: deque[float] = field(default_factory=lambda: deque(maxlen=200))
     _grace: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -52,8 +53,8 @@ class Pace:
         if left is None:
             return
         # The median ignores the first steps, which also read patches and prepare kernels.
-        self._recent.append(step_seconds)
-        cost = statistics.median(self._recent)
+        self.step_seconds.append(step_seconds)
+        cost = statistics.median(self.step_seconds[-_RECENT_STEPS:])
         if self.total is None:
             longest = math.ceil(done / self.hold)
             if left <= 0 or (done > 2 and (longest - done) * cost * (1 + self.side_work) >= left):
