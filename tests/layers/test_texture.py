@@ -6,9 +6,10 @@ from skimage.feature import graycomatrix, graycoprops
 
 from tussock.grid import Window
 from tussock.layers.computing import compute_layers
+from tussock.layers.cooccurrence import count_pairs, offsets, region_texture
 from tussock.layers.layer import STATISTICS, BandLayer, TextureLayer
 from tussock.layers.means import sliding_mean
-from tussock.layers.texture import count_pairs, offsets, region_texture, sliding_texture
+from tussock.layers.texture import sliding_texture
 
 seeds = st.integers(0, 10_000)
 

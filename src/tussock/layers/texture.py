@@ -1,58 +1,20 @@
-"""Five statistics of the grey-level co-occurrence matrix (Haralick 1973), by region or window.
+"""The co-occurrence statistics of the window around each pixel, by running sums.
 
-The matrix is symmetric, counts a pair only where both pixels have data, and is taken in four
-directions whose statistics are averaged. Every statistic follows from seven sums over the pairs.
 The sums are whole numbers, so a window's value does not depend on where the sliding began.
 """
 
-import math
 from collections.abc import Sequence
 
 import numba
 import numpy as np
 
 from tussock.arrays import Array, Floats
+from tussock.layers.cooccurrence import offsets, pixel_pairs, statistics_of
 from tussock.layers.layer import STATISTICS, Statistic
 
 # Σ c·log₂c is kept in fixed point, since a running sum of floats would drift.
 _FIXED_POINT = 2.0**32
-
-
-def offsets(distance: int) -> tuple[tuple[int, int], ...]:
-    """Rows and columns from a pixel to its partner at 0°, 45°, 90° and 135°."""
-    diagonal = round(distance * math.sqrt(0.5))
-    return (0, distance), (diagonal, diagonal), (distance, 0), (diagonal, -diagonal)
-
-
-def count_pairs(grey: Array, levels: int, distance: int, margin: int = 0) -> Array:
-    """Counts of shape (4, levels, levels), from grey levels with -1 outside the region.
-
-    A pair belongs to the top left corner of the box around it, and those in the `margin` are not
-    counted. So the counts of neighbouring pieces, each with a margin of `distance`, add up.
-    """
-    core = slice(margin, len(grey) - margin), slice(margin, grey.shape[1] - margin)
-    counts = []
-    for offset in offsets(distance):
-        first, second = (side[core].astype(np.intp) for side in _pairs(grey, offset))
-        codes = (first * levels + second)[(first >= 0) & (second >= 0)]
-        counts.append(np.bincount(codes, minlength=levels**2).reshape(levels, levels))
-    return np.stack(counts)
-
-
-def region_texture(counts: Array) -> dict[Statistic, float]:
-    """The statistics of `count_pairs`, over the directions that have a pair; NaN if none has."""
-    first, second = np.indices(counts.shape[1:], dtype=np.float64)
-    total = first + second
-    terms = np.stack([total**0, total, total**2, total**3, (first - second) ** 2, first == second])
-    found = []
-    for matrix in counts:
-        if matrix.any():
-            unordered = np.triu(matrix + matrix.T, 1) + np.diag(matrix.diagonal())
-            seen = unordered[unordered > 0]
-            sums = [*np.tensordot(terms, matrix), (seen * np.log2(seen)).sum()]
-            found.append(_statistics(*sums))
-    means = np.mean(found, axis=0) if found else np.full(len(STATISTICS), np.nan)
-    return dict(zip(STATISTICS, means.tolist(), strict=True))
+_statistics = numba.njit(cache=True, nogil=True, error_model="numpy")(statistics_of)
 
 
 def sliding_texture(
@@ -73,7 +35,7 @@ def sliding_texture(
         height, width = window - down, window - abs(across)
         if min(height, width) < 1:
             continue
-        first, second = map(np.ascontiguousarray, _pairs(padded, offset))
+        first, second = map(np.ascontiguousarray, pixel_pairs(padded, offset))
         crowding = np.zeros(grey.shape)
         if "entr" in statistics:
             counts = np.arange(height * width + 2)
@@ -83,41 +45,6 @@ def sliding_texture(
         _slide_sums(first, second, height, width, crowding, sums, directions_with_pairs)
     directions_with_pairs[(grey < 0) | (directions_with_pairs == 0)] = np.nan
     return sums[[STATISTICS.index(name) for name in statistics]] / directions_with_pairs
-
-
-def _pairs(grey: Array, offset: tuple[int, int]) -> tuple[Array, Array]:
-    """The two pixels of every pair, placed at the top left corner of the box around them."""
-    down, across = offset[0], abs(offset[1])
-    height, width = max(len(grey) - down, 0), max(grey.shape[1] - across, 0)
-    left, right = slice(0, width), slice(across, across + width)
-    upper, lower = (left, right) if offset[1] >= 0 else (right, left)
-    return grey[:height, upper], grey[down : down + height, lower]
-
-
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _statistics(
-    pairs: float,
-    totals: float,
-    squares: float,
-    cubes: float,
-    contrasts: float,
-    equals: float,
-    crowding: float,
-) -> tuple[float, float, float, float, float]:
-    """`STATISTICS` from the sums over pairs (i, j) of 1, i+j, its square and cube, (i-j)², i == j.
-
-    `crowding` is Σ c·log₂c over the counts c of unordered pairs.
-    """
-    along, across = pairs * squares - totals * totals, pairs * contrasts
-    share = 1 / pairs
-    mean = totals * share
-    return (
-        (along - across) / (along + across) if along + across > 0 else 1.0,
-        max(math.log2(2 * pairs) - (crowding + equals) * share, 0.0),
-        mean,
-        (cubes - 3 * mean * squares) * share + 2 * mean * mean * mean,
-        contrasts * share,
-    )
 
 
 @numba.njit(cache=True, nogil=True)

@@ -9,6 +9,8 @@ import numpy as np
 from tussock.arrays import Array, Mask
 from tussock.grid import Grid, Window, transformer
 from tussock.labels.labels import Labels
+from tussock.labels.runs import groups
+from tussock.layers.cooccurrence import count_pairs, region_texture
 from tussock.layers.layer import BandLayer, Layer, TextureLayer
 from tussock.layers.summaries import shared_matrices
 from tussock.learning.classical.pool import feature_pool
@@ -24,6 +26,7 @@ GridOf = Callable[[Scene, str], Grid]
 """The grid on which a scene's sensor is read."""
 
 _PIECE = 1024
+_MOST_AT_ONCE = 64  # regions in one task
 
 
 @dataclass(frozen=True)
@@ -55,13 +58,41 @@ def region_table(task: Task, grid_of: GridOf) -> RegionTable:
         ratios = np.array([pixel_ratio(grid_of(s, sensor), s.grid) for s in survey.scenes])
         sides[sensor] = float(np.median(np.sqrt(regions.pixels) / ratios[regions.scene]))
     features = _with_distances_that_fit(features, sensors, sides)
-    reader = _Reader(survey, task.labels, features, sensors, grid_of)
+    readers = [
+        _Reader(
+            survey,
+            task.labels,
+            sensor,
+            [BandLayer(name=band) for band in bands],
+            shared_matrices(features, bands),
+            grid_of,
+        )
+        for sensor, bands in sensors.items()
+    ]
+
+    def describe(rows: Array) -> Array:
+        means: dict[str, Array] = {}
+        textures: dict[str, Array] = {}
+        for reader in readers:
+            averages, found = map(np.transpose, zip(*map(reader.measure, rows), strict=True))
+            means.update(zip((band.name for band in reader.bands), averages, strict=True))
+            names = (layer.name for group in reader.textures for layer in group)
+            textures.update(zip(names, found, strict=True))
+        return np.transpose(
+            [
+                textures[f.name] if isinstance(f, TextureLayer) else f.compute(means)
+                for f in features
+            ]
+        )
+
     values = np.empty((len(regions), len(features)), np.float32)
     order = np.lexsort((regions.boxes[:, 0], regions.scene))  # neighbours share cached blocks
+    work = np.cumsum(np.maximum(regions.pixels[order], _PIECE**2 // _MOST_AT_ONCE))
+    batches = [order[members] for members in groups(work // _PIECE**2)]
     with track("Describing regions", len(regions)) as advance:
-        for row, found in zip(order, in_threads(reader.describe, order), strict=True):
-            values[row] = found
-            advance(1)
+        for rows, described in zip(batches, in_threads(describe, batches), strict=True):
+            values[rows] = described
+            advance(len(rows))
     return RegionTable(features, values, sides)
 
 
@@ -93,51 +124,32 @@ def _with_distances_that_fit(
 class _Reader:
     survey: Survey
     labels: Labels
-    features: Sequence[Layer]
-    sensors: Mapping[str, list[str]]
+    sensor: str
+    bands: Sequence[BandLayer]
+    textures: Sequence[Sequence[TextureLayer]]
+    """The sensor's textures, by the matrix that serves them."""
     grid_of: GridOf
 
-    def describe(self, row: int) -> list[float]:
-        means: dict[str, Array] = {}
-        textures: dict[str, float] = {}
-        for sensor, bands in self.sensors.items():
-            self._measure(row, sensor, bands, means, textures)
-        return [
-            textures[f.name] if isinstance(f, TextureLayer) else float(f.compute(means)[0])
-            for f in self.features
-        ]
-
-    def _measure(
-        self,
-        row: int,
-        sensor: str,
-        bands: list[str],
-        means: dict[str, Array],
-        textures: dict[str, float],
-    ) -> None:
-        """Add one sensor's mean bands and textures, reading a large region piece by piece."""
-        from tussock.layers.texture import count_pairs, region_texture  # numba is slow to import
-
+    def measure(self, row: int) -> tuple[Array, list[float]]:
+        """A region's mean bands and its textures. A large one is read piece by piece."""
         scene = self.survey.scenes[self.labels.regions.scene[row]]
-        grid = self.grid_of(scene, sensor)
-        groups = shared_matrices(self.features, bands)
-        margin = max((group[0].distance for group in groups), default=0)
-        matrices = [np.zeros((4, group[0].levels, group[0].levels), np.int64) for group in groups]
+        grid, shared = self.grid_of(scene, self.sensor), self.textures
+        bands = [band.name for band in self.bands]
+        margin = max((group[0].distance for group in shared), default=0)
+        matrices = [np.zeros((4, group[0].levels, group[0].levels), np.int64) for group in shared]
         totals, counts = np.zeros((2, len(bands)))
         for window, inside, reach in self._pieces(row, scene, grid, margin):
-            values = scene.read(grid.crop(window), [BandLayer(name=band) for band in bands]).values
+            values = scene.read(grid.crop(window), self.bands).values
             values[:, ~inside] = np.nan
             core = values[:, *window.padded(-reach).slices_in(window)]
             totals += np.nansum(core, axis=(1, 2), dtype=np.float64)
             counts += np.isfinite(core).sum(axis=(1, 2))
-            for (layer, *_), matrix in zip(groups, matrices, strict=True):
+            for (layer, *_), matrix in zip(shared, matrices, strict=True):
                 grey = layer.quantise(dict(zip(bands, values, strict=True)))
                 matrix += count_pairs(grey, layer.levels, layer.distance, reach)
-        averages = totals / np.where(counts > 0, counts, np.nan)
-        means.update(zip(bands, averages[:, None], strict=True))
-        for group, matrix in zip(groups, matrices, strict=True):
-            found = region_texture(matrix)
-            textures.update({layer.name: found[layer.statistic] for layer in group})
+        found = zip(shared, map(region_texture, matrices), strict=True)
+        textures = [statistics[layer.statistic] for group, statistics in found for layer in group]
+        return totals / np.where(counts > 0, counts, np.nan), textures
 
     def _pieces(
         self, row: int, scene: Scene, grid: Grid, margin: int
