@@ -4,11 +4,14 @@ from operator import add
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tussock.assessment.image_quality import Quality, QualitySums
 from tussock.grid import Window
+from tussock.networks.fusion.loss import fusion_terms
+from tussock.workflows.fusion.measuring import _likeness
 
 ROWS, COLS = np.indices((8, 8))
 
@@ -55,3 +58,15 @@ def test_windows_add_up_to_the_whole(height, width, side):
 
 def test_the_composite_is_the_mean_of_six_ratios():
     assert Quality(2, 2, 3, 4, 5, 0).composite(Quality(1, 2, 3, 4, 10, 0)) == pytest.approx(6.5 / 6)
+
+
+def test_likeness_to_the_stack_is_that_of_the_loss_where_there_are_gaps():
+    stack, image = np.random.default_rng(0).random((2, 3, 30, 30), np.float32)
+    image = (image + 3 * stack) / 4
+    stack[1, :9] = image[1, :9] = np.nan
+    valid = ~np.isnan(stack).any(0)
+    pair = (torch.tensor(np.nan_to_num(each))[None] for each in (image, stack))
+    terms = fusion_terms(*pair, torch.tensor(valid)[None], colour=False)
+    pixels, *sums = _likeness(image, stack)
+    assert pixels == 21 * 30
+    assert sums == pytest.approx([pixels * terms[n].item() for n in ("l1", "ms_ssim")], rel=1e-5)

@@ -47,7 +47,7 @@ class QualitySums:
         for band in image:
             values = band * np.float32(255)
             quantities = [each[inner] for each in _quantities(values)]
-            present = [each[~np.isnan(each)].astype(np.float64) for each in quantities]
+            present = [_known(each.astype(np.float64).ravel()) for each in quantities]
             levels = np.rint(present[0]).clip(0, 255).astype(np.uint8)
             histograms.append(np.bincount(levels, minlength=256))
             moments.append([(each.size, each.sum(), each @ each) for each in present])
@@ -78,13 +78,23 @@ def neighbours(image: Floats) -> tuple[Floats, ...]:
     return wide[..., :-2, 1:-1], wide[..., 2:, 1:-1], wide[..., 1:-1, :-2], wide[..., 1:-1, 2:]
 
 
+def _known(values: Array) -> Array:
+    missing = np.isnan(values)
+    return values[~missing] if missing.any() else values
+
+
 def _quantities(values: Floats) -> tuple[Array, ...]:
     """The values, their two differences, gradient, Laplacian and Sobel magnitude."""
     across, down = (np.diff(values, axis=axis, append=np.float32("nan")) for axis in (1, 0))
     above, below, left, right = neighbours(values)
     upper, lower, _, _ = neighbours(right - left)
     _, _, before, after = neighbours(below - above)
-    sobel = np.hypot(upper + 2 * (right - left) + lower, before + 2 * (below - above) + after)
+    sobel = _length(upper + 2 * (right - left) + lower, before + 2 * (below - above) + after)
     laplacian = above + below + left + right - 4 * values
     sobel[np.isnan(values)] = np.nan
-    return values, across, down, np.hypot(across, down), laplacian, sobel
+    return values, across, down, _length(across, down), laplacian, sobel
+
+
+def _length(across: Floats, down: Floats) -> Floats:
+    """Several times faster than `np.hypot`, whose care for overflow these values do not need."""
+    return np.sqrt(across * across + down * down)

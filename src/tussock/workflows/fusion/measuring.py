@@ -9,7 +9,7 @@ import torch
 from tussock.arrays import Array, Floats
 from tussock.assessment.image_quality import QualitySums
 from tussock.grid import Window
-from tussock.networks.fusion.loss import SMALLEST_SIDE, fusion_terms
+from tussock.networks.fusion.loss import SMALLEST_SIDE, ms_ssim
 from tussock.progress import track
 from tussock.tiling.threads import in_threads
 from tussock.workflows.fusion.writing import CHUNK_SIDE, FusedScene
@@ -77,10 +77,13 @@ def _likeness(image: Floats, stack: Floats) -> Array:
     valid = ~np.isnan(stack).any(0)
     if min(valid.shape) < SMALLEST_SIDE:
         return np.zeros(3)
-    pair = (torch.from_numpy(np.nan_to_num(each))[None] for each in (image, stack))
-    fused, unfused = (each.contiguous(memory_format=torch.channels_last) for each in pair)
-    terms = fusion_terms(fused, unfused, torch.from_numpy(valid)[None], colour=False)
-    return valid.sum() * np.array([1, terms["l1"].item(), terms["ms_ssim"].item()])
+    if np.array_equal(image, stack, equal_nan=True):
+        return np.array([valid.sum(), 0, 0])
+    # As in the loss, both are blank where there is no data, which adds nothing to a difference.
+    pair = (torch.from_numpy(np.where(valid, np.nan_to_num(each), 0)) for each in (image, stack))
+    fused, unfused = (each[None].contiguous(memory_format=torch.channels_last) for each in pair)
+    losses = (fused - unfused).abs().mean().item(), 1 - ms_ssim(fused, unfused).item()
+    return np.array([valid.sum(), *(valid.size * loss for loss in losses)])
 
 
 def _row(key: _Key, totals: _Sums) -> QualityRow:
