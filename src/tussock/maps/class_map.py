@@ -62,7 +62,10 @@ class ClassMap:
         """Ids and validity of a window inside the map, thinned to `shape` if that is given."""
         # Another program's overviews may be averages, which are no class.
         own = shape is None or CLASSES_TAG in self.tags
-        with _reading(self.path, **({} if own else {"OVERVIEW_LEVEL": "NONE"})) as file:
+        options = {} if own else {"OVERVIEW_LEVEL": "NONE"}
+        if CLASSES_TAG in self.tags and self.path.suffix == ".tif":
+            options["GEOREF_SOURCES"] = "PAM"  # looking up the CRS again is half of opening
+        with _reading(self.path, **options) as file:
             ids = file.read(1, window=window.ranges, out_shape=shape)
             if MaskFlags.per_dataset in file.mask_flag_enums[0]:
                 valid = file.read_masks(1, window=window.ranges, out_shape=shape) > 0
@@ -102,7 +105,11 @@ class ClassMap:
 @contextmanager
 def _reading(path: Path, **options: str) -> Iterator[DatasetReader]:
     try:
-        with rasterio.open(path, **options) as file:
+        # Listing a folder of thousands of maps takes as long as opening one.
+        with (
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN=True),
+            rasterio.open(path, **options) as file,
+        ):
             yield file
     except RasterioIOError as error:
         cause = "is not a raster, or is cut short" if path.exists() else "does not exist"
