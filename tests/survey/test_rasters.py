@@ -1,6 +1,7 @@
 """Where a file has data, what its numbers mean, and how it is read."""
 
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,6 +14,8 @@ import tussock
 from tussock.errors import InputError
 from tussock.survey.opening import open_survey
 from tussock.survey.rasters import handles, strips
+from tussock.survey.rasters.header import read_header
+from tussock.survey.rasters.sample import take_sample
 
 FLOWN = np.arange(16)[None] > np.arange(16)[:, None] - 8
 
@@ -218,3 +221,15 @@ def test_many_scenes_hold_few_files_open_and_pickle(tmp_path, monkeypatch):
             copy.read(copy.grid, survey.layers()).values, noise(seed=number)
         )
     assert len(handles._idle) <= handles._MOST_IDLE
+
+
+def test_a_look_at_many_bands_holds_one_piece_at_a_time(tmp_path):
+    cube = np.tile(noise(200, 128), (1, 5, 5))
+    path = write(tmp_path / "cube.tif", cube, tiled=True, blockxsize=128, blockysize=128)
+    header = read_header(path)
+    tracemalloc.start()
+    sample = take_sample(header)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < cube.nbytes / 2
+    assert np.mean(sample.spread, axis=0) == pytest.approx([22, 124.5, 227], abs=1)

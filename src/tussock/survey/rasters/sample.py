@@ -41,13 +41,12 @@ def take_sample(header: Header) -> Sample:
             keep &= ~missing
         zeros |= bool(keep.size) and (missing is None or not missing.all())
         if keep.any():
-            found.append(values if keep.all() else values.compress(keep, axis=1))
+            found.append(_thinned(values if keep.all() else values.compress(keep, axis=1)))
         if len(found) >= _ENOUGH_PIECES or (found and seen >= _PATIENCE):
             break
     if not found:
         return Sample(_alpha(header, np.zeros(0)), (), zeros)
-    values = np.concatenate(found, axis=1)
-    values = values[:, :: 1 + values.size // (4 * _MOST_PIXELS)]
+    values = _thinned(np.concatenate(found, axis=1))
     alpha = _alpha(header, values[-1])
     if alpha is not None:
         values = values[:, values[alpha] > 0]
@@ -58,6 +57,11 @@ def take_sample(header: Header) -> Sample:
         low, middle, high = np.percentile(kept, [1, 50, 99]) if kept.size else [np.nan] * 3
         spread.append((float(low), float(middle), float(high)))
     return Sample(alpha, tuple(spread) if values.size else ())
+
+
+def _thinned(values: Array) -> Array:
+    """A copy, since a view would keep the whole piece, which with hundreds of bands is large."""
+    return values[:, :: 1 + values.size // (4 * _MOST_PIXELS)].copy()
 
 
 def _alpha(header: Header, last: Array) -> int | None:
