@@ -123,3 +123,15 @@ def test_spa_keeps_at_most_three_of_the_bands_and_their_affine_indices(precision
 )
 def test_the_monotone_pairs_rank_alike(pair):
     assert abs(spearman(rgb_features(pair))[0][0, 1]) == pytest.approx(1)
+
+
+def test_relieff_on_a_sample_of_many_rows_gives_the_weights_of_all(monkeypatch):
+    random = np.random.default_rng(0)
+    classes = np.repeat([0, 1, 2], [1200, 600, 3])
+    features = random.normal(size=(len(classes), 4)) + np.outer(classes, [0, 3, 1, 2])
+    whole = ReliefF(min_features=4).fit(features, classes)
+    monkeypatch.setattr("tussock.selection.relieff._MOST_VISITED", 600)
+    sampled = ReliefF(min_features=4).fit(features, classes)
+    assert list(sampled.order_) == list(whole.order_) == [1, 3, 2, 0]
+    assert sampled.scores_ == pytest.approx(whole.scores_, abs=0.01)
+    assert not np.array_equal(sampled.scores_, whole.scores_)

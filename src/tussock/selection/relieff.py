@@ -7,13 +7,15 @@ from tussock.arrays import Array
 from tussock.selection.selector import Ranked, ThresholdSelector
 
 _CELLS_AT_ONCE = 2_000_000
+_MOST_VISITED = 5000
 
 
 class ReliefF(ThresholdSelector):
     """Weigh each feature by its difference to near misses, less its difference to near hits.
 
     Misses count by the prior of their class. A class with fewer than `n_neighbors` rows gives
-    all that it has. Memory is linear in the rows, and time quadratic.
+    all that it has. Of over 5,000 rows, that many are visited, evenly through each class, and
+    their neighbours are sought among all. So time and memory are linear in the rows.
     """
 
     def __init__(
@@ -37,16 +39,19 @@ class ReliefF(ThresholdSelector):
         weights = np.zeros(features.shape[1])
         step = max(1, _CELLS_AT_ONCE // max(len(scaled), self.n_neighbors * len(weights)))
         for own in by_class:
-            for start in range(0, len(own), step):
-                rows = own[start : start + step]
+            visits = min(len(own), -(-len(own) * _MOST_VISITED // len(scaled)))
+            visited, found = own[np.arange(visits) * len(own) // visits], np.zeros_like(weights)
+            for start in range(0, visits, step):
+                rows = visited[start : start + step]
                 for other in by_class:
                     if other is not own:
                         prior = len(other) / (len(scaled) - len(own))
                         count = min(self.n_neighbors, len(other))
-                        weights += prior * _differences(rows, other, count) / count
+                        found += prior * _differences(rows, other, count) / count
                 # Each row is its own nearest hit, and adds nothing to the sum.
                 hits = min(self.n_neighbors, len(own) - 1)
-                weights -= _differences(rows, own, hits + 1) / max(hits, 1)
+                found -= _differences(rows, own, hits + 1) / max(hits, 1)
+            weights += found * len(own) / visits
         return weights / len(scaled)
 
 

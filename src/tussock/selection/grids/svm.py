@@ -4,6 +4,8 @@ The dual problem and the stopping rule are LIBSVM's (Fan, Chen and Lin 2005), so
 scikit-learn's but for rows within the solver's tolerance of a boundary. The time is saved by
 computing each kernel once, starting each C from the solution before, and iterating on a small
 block of the kernel that stays in the processor's cache.
+
+The kernels use plain loops, since each NumPy expression takes numba up to two seconds to compile.
 """
 
 import numpy as np
@@ -45,19 +47,24 @@ def svm_grid(train: Array, classes: Array, distances: Array) -> Array:
 def _vote(kernel: Array, starts: Array, costs: Array) -> Array:
     trained, tested = len(kernel), kernel.shape[1] - len(kernel)
     votes = np.zeros((len(costs), tested, len(starts) - 1), np.int32)
+    decision = np.empty(tested)
     for first in range(len(starts) - 1):
         for second in range(first + 1, len(starts) - 1):
-            ahead = np.arange(starts[first], starts[first + 1])
-            rows = np.concatenate((ahead, np.arange(starts[second], starts[second + 1])))
-            signs = np.where(np.arange(len(rows)) < len(ahead), 1.0, -1.0)
+            positives = starts[first + 1] - starts[first]
+            rows = np.empty(positives + starts[second + 1] - starts[second], np.int64)
+            for place in range(len(rows)):
+                rows[place] = place + (
+                    starts[first] if place < positives else starts[second] - positives
+                )
             # A weight is sign × alpha / C, and `output` is the kernel times the weights. Both
             # carry over to the next C, where the rows at their bound mostly stay there.
             weights, output = np.zeros(len(rows)), np.zeros(len(rows))
             for index, cost in enumerate(costs):
-                offset = _solve(kernel, rows, signs, cost, weights, output)
-                decision = np.full(tested, offset)
-                for place in np.flatnonzero(weights):
-                    _add(decision, cost * weights[place], kernel[rows[place], trained:])
+                offset = _solve(kernel, rows, positives, cost, weights, output)
+                decision[:] = offset
+                for place, weight in enumerate(weights):
+                    if weight:
+                        _add(decision, cost * weight, kernel[rows[place], trained:])
                 for row in range(tested):
                     votes[index, row, first if decision[row] > 0 else second] += 1
     return votes
@@ -71,29 +78,31 @@ def _add(total: Array, factor: float, values: Array) -> None:
 
 @njit(cache=True, nogil=True)
 def _solve(
-    kernel: Array, rows: Array, signs: Array, cost: float, weights: Array, output: Array
+    kernel: Array, rows: Array, positives: int, cost: float, weights: Array, output: Array
 ) -> float:
     """Bring `weights` and `output` to the optimum for this cost, and return the intercept."""
-    positives = np.count_nonzero(signs > 0)
-    low, high = np.minimum(signs, 0), np.maximum(signs, 0)
     slope, rising, falling = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
     block, middle = np.empty(0, np.int64), 0.0
     for _ in range(100_000):
         top, bottom = -np.inf, np.inf
         for row in range(len(rows)):
-            slope[row] = signs[row] - cost * output[row]
-            rising[row] = slope[row] if weights[row] < high[row] else -np.inf
-            falling[row] = -slope[row] if weights[row] > low[row] else -np.inf
+            low = _least_weight(row, positives)
+            slope[row] = (2 * low + 1) - cost * output[row]
+            rising[row] = slope[row] if weights[row] < low + 1 else -np.inf
+            falling[row] = -slope[row] if weights[row] > low else -np.inf
             top, bottom = max(top, rising[row]), min(bottom, -falling[row])
         middle = (top + bottom) / 2
         if top - bottom < _TOLERANCE:
             break
         block = _next_block(rising, falling, block)
-        moved = weights[block]
-        # Centred, so that float32 resolves the differences between slopes.
-        slopes = (slope[block] - middle).astype(np.float32)
+        size = len(block)
+        moved, lows, slopes = np.empty(size), np.empty(size), np.empty(size, np.float32)
+        for place, row in enumerate(block):
+            moved[place], lows[place] = weights[row], _least_weight(row, positives)
+            # Centred, so that float32 resolves the differences between slopes.
+            slopes[place] = slope[row] - middle
         gap = max((top - bottom) / 10, _TOLERANCE / 2)
-        _optimise(_square(kernel, rows[block]), slopes, moved, low[block], high[block], cost, gap)
+        _optimise(_square(kernel, rows, block), slopes, moved, lows, cost, gap)
         for place in range(len(block)):
             change = moved[place] - weights[block[place]]
             if change != 0:
@@ -101,16 +110,26 @@ def _solve(
                 line = kernel[rows[block[place]]]
                 _add(output[:positives], change, line[rows[0] :])
                 _add(output[positives:], change, line[rows[positives] :])
-    free = (weights > low) & (weights < high)
-    return slope[free].mean() if free.any() else middle
+    total, free = 0.0, 0
+    for row in range(len(rows)):
+        if min(rising[row], falling[row]) > -np.inf:
+            total, free = total + slope[row], free + 1
+    return total / free if free else middle
 
 
 @njit(cache=True, nogil=True)
-def _square(kernel: Array, rows: Array) -> Array:
-    square = np.empty((len(rows), len(rows)), np.float32)
-    for one in range(len(rows)):
+def _least_weight(place: int, positives: int) -> float:
+    """The greatest is 1 more."""
+    return 0.0 if place < positives else -1.0
+
+
+@njit(cache=True, nogil=True)
+def _square(kernel: Array, rows: Array, block: Array) -> Array:
+    square = np.empty((len(block), len(block)), np.float32)
+    for one in range(len(block)):
+        line = kernel[rows[block[one]]]
         for other in range(one + 1):
-            square[one, other] = square[other, one] = kernel[rows[one], rows[other]]
+            square[one, other] = square[other, one] = line[rows[block[other]]]
     return square
 
 
@@ -119,21 +138,23 @@ def _next_block(rising: Array, falling: Array, previous: Array) -> Array:
     """The worst violators of either kind, then the previous block, its free rows first."""
     if len(rising) <= _BLOCK:
         return np.arange(len(rising))
-    free = np.isfinite(rising[previous]) & np.isfinite(falling[previous])
     fresh = _BLOCK // 4 if len(previous) else _BLOCK // 2
-    wanted = (_largest(rising, fresh), _largest(falling, fresh), previous[free], previous[~free])
-    taken = np.zeros(len(rising), np.bool_)
+    wanted = (_largest(rising, fresh), _largest(falling, fresh), previous, previous)
+    taken = np.zeros(len(rising))
     block, size = np.empty(_BLOCK, np.int64), 0
-    for place in np.concatenate(wanted):
-        if size < _BLOCK and not taken[place]:
-            block[size], taken[place] = place, True
-            size += 1
+    for turn, places in enumerate(wanted):
+        for place in places:
+            waits = turn == 2 and min(rising[place], falling[place]) == -np.inf
+            if size < _BLOCK and not (waits or taken[place]):
+                block[size], taken[place] = place, True
+                size += 1
     return block[:size]
 
 
 @njit(cache=True, nogil=True)
 def _largest(values: Array, count: int) -> Array:
-    places, best = np.zeros(count, np.int64), np.full(count, -np.inf)
+    places, best = np.empty(count, np.int64), np.empty(count)
+    places[:], best[:] = 0, -np.inf
     for place, value in enumerate(values):
         if value > best[count - 1]:
             rank = count - 1
@@ -146,12 +167,18 @@ def _largest(values: Array, count: int) -> Array:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _optimise(
-    kernel: Array, slope: Array, weights: Array, low: Array, high: Array, cost: float, gap: float
+    kernel: Array, slope: Array, weights: Array, low: Array, cost: float, gap: float
 ) -> None:
     """Sequential minimal optimisation within a block, until its slopes agree to within `gap`."""
     size, zero, tiny = len(slope), np.float32(0), np.float32(1e-12)
-    capped = np.where(weights < high, zero, _FAR)
-    floored = np.where(weights > low, zero, _FAR)
+    capped, floored = np.empty(size, np.float32), np.empty(size, np.float32)
+
+    def mark_bounds(place: int) -> None:
+        capped[place] = zero if weights[place] < low[place] + 1 else _FAR
+        floored[place] = zero if weights[place] > low[place] else _FAR
+
+    for place in range(size):
+        mark_bounds(place)
     for _ in range(100 * _BLOCK):
         best = _key(-_FAR, 0)
         for place in range(size):
@@ -167,13 +194,12 @@ def _optimise(
             break
         down = best & (_BLOCK - 1)
         step = (top - slope[down]) / (2 * cost * max(1 - line[down], tiny))
-        room_up, room_down = high[up] - weights[up], weights[down] - low[down]
+        room_up, room_down = low[up] + 1 - weights[up], weights[down] - low[down]
         step = min(step, room_up, room_down)
-        weights[up] = high[up] if step == room_up else weights[up] + step
+        weights[up] = low[up] + 1 if step == room_up else weights[up] + step
         weights[down] = low[down] if step == room_down else weights[down] - step
-        for moved in (up, down):
-            capped[moved] = zero if weights[moved] < high[moved] else _FAR
-            floored[moved] = zero if weights[moved] > low[moved] else _FAR
+        mark_bounds(up)
+        mark_bounds(down)
         change, other = np.float32(step * cost), kernel[down]
         for place in range(size):
             slope[place] -= change * (line[place] - other[place])
