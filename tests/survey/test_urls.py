@@ -1,15 +1,12 @@
 """Inputs on a web server of the test's own, at the loopback address."""
 
-import multiprocessing
 import pickle
-import re
 import traceback
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
 from interrupting import cheap_model, same_rasters
+from serving import SECRET, own_certificate, serving
 from survey_files import band_names, noise, pixels_of, reflectance, settings_file, write
 from typer.testing import CliRunner
 
@@ -18,55 +15,12 @@ from tussock.cli.app import app
 from tussock.errors import InputError, TussockError
 from tussock.survey.opening import open_survey
 
-SECRET = "s3cr3t"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        name, _, query = self.path.lstrip("/").partition("?")
-        path = self.server.folder / name
-        with (self.server.folder / "asked.txt").open("a") as log:
-            print(name if SECRET in query else "unsigned", file=log)
-        if SECRET not in query or (self.server.folder / "expired").exists():
-            return self.send_error(403)
-        if not path.exists():
-            return self.send_error(404)
-        if (busy := self.server.folder / "busy").exists():
-            busy.unlink(missing_ok=True)
-            return self.send_error(503)
-        data = path.read_bytes()
-        piece = data
-        if self.headers["Range"] and "whole" not in query:
-            first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
-            piece = data[first : last + 1]
-            self.send_response(206)
-            self.send_header("Content-Range", f"bytes {first}-{first + len(piece) - 1}/{len(data)}")
-        else:
-            self.send_response(200)
-        self.send_header("Content-Length", len(piece))
-        self.send_header("ETag", path.stat().st_mtime_ns)
-        self.end_headers()
-        return self.wfile.write(piece)
-
-    do_HEAD = do_GET
-
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def link(tmp_path, monkeypatch):
-    """In another process, since GDAL may hold Python's lock while it waits for an answer."""
-    if "fork" not in multiprocessing.get_all_start_methods():
-        pytest.skip("it needs fork")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.folder = tmp_path
-        process = multiprocessing.get_context("fork").Process(target=server.serve_forever)
-        process.start()
-        root = f"http://127.0.0.1:{server.server_port}"
-        yield lambda path, more="": f"{root}/{Path(path).name}?sig={SECRET}%2F{more}"
-        process.kill()
+    with serving(tmp_path) as link:
+        yield link
 
 
 def cog(path, values, **options):
@@ -85,6 +39,17 @@ def test_a_url_reads_as_the_file_and_nothing_else_is_asked_for(link, tmp_path):
         rgb
     )
     assert set((tmp_path / "asked.txt").read_text().split()) == {"a.tif", "b.tif"}
+
+
+def test_https_is_read_only_with_a_trusted_certificate(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    path, certificate = cog(tmp_path / "a.tif", noise(size=600)), own_certificate(tmp_path)
+    with serving(tmp_path, certificate) as link:
+        with pytest.raises(InputError, match=r"certificate is not trusted.*SSL_CERT_FILE"):
+            open_survey(link(path))
+        assert not (tmp_path / "asked.txt").exists()
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        np.testing.assert_array_equal(pixels_of(link(path)).values, noise(size=600))
 
 
 def test_a_series_in_one_file(link, tmp_path):

@@ -9,10 +9,14 @@ import time
 from contextlib import contextmanager, nullcontext
 
 import pytest
+import rasterio.shutil
 from interrupting import cheap_model, long_image, same_rasters
+from serving import own_certificate, serving
+from survey_files import noise, write
 
 import tussock
 from tussock.errors import InputError, TussockError
+from tussock.models.network.predictor import NetworkPredictor
 from tussock.progress import listening
 from tussock.tiling.cluster import check_scheduler, on_cluster
 
@@ -124,6 +128,48 @@ def test_a_file_that_workers_cannot_see_is_named(cluster, tmp_path, monkeypatch)
     (tmp_path / "rgb.tif").touch()
     with pytest.raises(InputError, match=r"cannot read .*rgb.tif. Put the inputs on a disk"):
         check_scheduler(address, [tmp_path / "/proc/self/cwd/rgb.tif"])
+
+
+@pytest.mark.slow
+def test_workers_with_an_empty_cache_give_the_local_8_bit_map(cluster, tmp_path, monkeypatch):
+    def eight_bits(predictor, workload):
+        predictor._runtime.calibrate("int8", [predictor.scaled(x) for x in workload.sample(2)])
+        return "int8"
+
+    values, model = noise(size=128), tmp_path / "model.tussock"
+    mask = write(tmp_path / "mask.tif", 1 + (values[0] > values[1]).astype("uint8"))
+    options = {"labels": mask, "steps": 3, "holdout": 0, "settings": {"pretrained": False}}
+    tussock.train(write(tmp_path / "training.tif", values), output=model, **options)
+    image = write(tmp_path / "rgb.tif", noise(3, (64, 5000)), tiled=True)
+    exact = tussock.predict(model, image, output=tmp_path / "exact")
+    monkeypatch.setattr(NetworkPredictor, "choose_precision", eight_bits)
+    before = set(cluster.folder.glob("cache/networks/*.xml"))
+    shared, local = (
+        tussock.predict(model, image, output=tmp_path / name, scheduler=address)
+        for name, address in {"shared": cluster.with_workers(2), "local": None}.items()
+    )
+    (received,) = set(cluster.folder.glob("cache/networks/*.xml")) - before
+    assert "int8" in received.name
+    for raster in local.folder.glob("*.tif"):
+        same_rasters(raster, shared.folder / raster.name)
+    with pytest.raises(AssertionError):
+        same_rasters(exact.folder / "confidence.tif", shared.folder / "confidence.tif")
+
+
+@pytest.mark.slow
+def test_workers_read_an_input_over_https(cluster, tmp_path, monkeypatch):
+    model, image, address = cheap_model(tmp_path), tmp_path / "cog.tif", cluster.with_workers(2)
+    rasterio.shutil.copy(long_image(tmp_path / "rgb.tif"), image, driver="COG")
+    certificate = own_certificate(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    with serving(tmp_path, certificate) as link, cluster.client() as client:
+        client.run(exec, "import os; os.environ['no_proxy'] = '127.0.0.1'")
+        with pytest.raises(TussockError, match=r"The worker .* certificate is not trusted"):
+            tussock.predict(model, link(image), output=tmp_path / "out", scheduler=address)
+        client.run(exec, f"import os; os.environ['SSL_CERT_FILE'] = {str(certificate)!r}")
+        shared = tussock.predict(model, link(image), output=tmp_path / "out", scheduler=address)
+    same_rasters(shared.maps[0], tussock.predict(model, image, output=tmp_path / "local").maps[0])
 
 
 @pytest.mark.slow

@@ -60,12 +60,15 @@ class Url(_LocalPath):
 
     def fetch(self, start: int, length: int) -> Piece:
         """By GET, since a signature is for one method only."""
+        import ssl
         from http.client import HTTPException
         from urllib.request import HTTPError, Request, urlopen
 
         headers = {"Range": f"bytes={start}-{start + length - 1}"}
         try:
-            with urlopen(Request(self.address, headers=headers), timeout=TIMEOUT_SECONDS) as reply:
+            request = Request(self.address, headers=headers)
+            trust = ssl.create_default_context(cafile=authorities())
+            with urlopen(request, timeout=TIMEOUT_SECONDS, context=trust) as reply:
                 size = reply.headers.get("Content-Range", "").rpartition("/")[2]
                 if size.isdigit():
                     stamp = reply.headers.get("ETag") or reply.headers.get("Last-Modified", "")
@@ -73,9 +76,24 @@ class Url(_LocalPath):
             cause = "its server cannot send parts of a file. Download it"
         except HTTPError as error:
             cause = f"its server answered {error.code}. Check the address, and renew a signed link"
-        except (OSError, HTTPException, ValueError):
+        except (OSError, HTTPException, ValueError) as error:
             cause = "its server does not answer. Check the address and the connection"
+            if isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError):
+                cause = (
+                    "its server's certificate is not trusted. If your institution signed it, set "
+                    "SSL_CERT_FILE to the PEM file of that authority"
+                )
         raise InputError(f"{self} cannot be read: {cause}.")
+
+
+def authorities() -> str | None:
+    """The certificates that Python and GDAL both trust. Left alone, each has its own.
+
+    They are `SSL_CERT_FILE` or the system's file, or else those that rasterio brings.
+    """
+    import ssl
+
+    return ssl.get_default_verify_paths().cafile or os.environ.get("GDAL_CURL_CA_BUNDLE")
 
 
 def is_url(text: object) -> bool:

@@ -17,8 +17,9 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 import tussock
-from tussock.errors import TussockError
+from tussock.errors import InputError, TussockError
 from tussock.storage.cache import cache_folder
+from tussock.storage.remote import Url
 
 _opening, _one_at_a_time = threading.Lock(), threading.Lock()
 
@@ -30,11 +31,15 @@ class Expectation:
     version: str
     cache: Path
     files: Mapping[Path, tuple[int, int] | None]
+    url: Url | None
+    """Any one, to try the worker's connection and certificates."""
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> "Expectation":
-        files = {path: _state(path) for path in paths if path.is_file()}
-        return cls(tussock.__version__, cache_folder().absolute(), files)
+        given = list(paths)
+        files = {path: _state(path) for path in given if path.is_file()}
+        url = next((path for path in given if isinstance(path, Url)), None)
+        return cls(tussock.__version__, cache_folder().absolute(), files, url)
 
     def unmet(self) -> str | None:
         if tussock.__version__ != self.version:
@@ -45,6 +50,11 @@ class Expectation:
                 if path.is_relative_to(self.cache):
                     remedy = "Set TUSSOCK_CACHE to a folder that all machines mount at one path"
                 return f"{'has another' if found else 'cannot read'} {path}. {remedy}."
+        if self.url:
+            try:
+                self.url.fetch(0, 1)
+            except InputError as error:
+                return f"finds that {error}"
         return None
 
 

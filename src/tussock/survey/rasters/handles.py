@@ -16,7 +16,7 @@ from rasterio.io import DatasetReader
 from tussock.errors import InputError, TussockError
 from tussock.storage.fingerprint import Version, fingerprint, version_of
 from tussock.storage.gdal import GDAL_FAILURES, configure_gdal
-from tussock.storage.remote import TIMEOUT_SECONDS, Url, without_secrets
+from tussock.storage.remote import TIMEOUT_SECONDS, Url, authorities, without_secrets
 
 _MOST_IDLE = 48
 _OPTIONS = {
@@ -54,7 +54,10 @@ class RasterFile:
 
     @property
     def options(self) -> dict[str, object]:
-        return {**(_REMOTE_OPTIONS if isinstance(self.path, Url) else _OPTIONS)}
+        if not isinstance(self.path, Url):
+            return {**_OPTIONS}
+        trusted = authorities()
+        return {**_REMOTE_OPTIONS, **({"GDAL_CURL_CA_BUNDLE": trusted} if trusted else {})}
 
 
 _idle: list[tuple[RasterFile, DatasetReader]] = []
