@@ -4,7 +4,7 @@ import multiprocessing
 import signal
 import sys
 import time
-from functools import partial
+from functools import partial, partialmethod
 
 import numpy as np
 import rasterio
@@ -18,7 +18,10 @@ FULL_DISK = 28
 _LOADED_ONCE = [
     "tussock.workflows.predict",
     "tussock.workflows.stack",
+    "tussock.workflows.fuse",
     "tussock.models.classifiers.pixels",
+    "tussock.models.network.openvino_runtime",
+    "torch._dynamo",
 ]
 
 
@@ -47,7 +50,7 @@ def same_rasters(first, second):
 
 
 def run(command, *arguments, tally, kill_after=None, most_bytes=None, **options):
-    """The exit status, and the seconds that it ran. Each chunk adds a byte to `tally`."""
+    """The exit status, and the seconds that it ran. Each chunk or step adds a byte to `tally`."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_LOADED_ONCE)
     heard, started = context.Pipe()
@@ -70,13 +73,20 @@ def was_killed(status):
 def _counted(call, tally, started, most_bytes):
     import resource
 
+    from tussock.training import checkpoint, optimising
+
     def counting(function, *arguments):
         with tally.open("ab") as file:
             file.write(b".")
         return function(*arguments)
 
+    def counting_step(optimiser, step, *arguments):
+        return counting(step, optimiser, *arguments)
+
     engine._compute = partial(counting, engine._compute)
     in_place.fill_plain = partial(counting, in_place.fill_plain)
+    optimising.Optimiser.step = partialmethod(counting_step, optimising.Optimiser.step)
+    checkpoint.Checkpoint.due = True
     if most_bytes:
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
     started.send(True)

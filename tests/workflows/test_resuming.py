@@ -141,25 +141,6 @@ def test_chunks_that_a_power_cut_damaged_are_made_again(model, tmp_path, monkeyp
 
 
 @posix
-@pytest.mark.slow
-def test_an_interrupted_fusion_continues(tmp_path):
-    image = write(tmp_path / "rgb.tif", noise(3, (96, 4000)))
-    options = {"steps": 4, "settings": {"width": 4, "block": 128}}
-
-    def fuse(name, **more):
-        tally = tmp_path / f"{name}.tally"
-        return run("fuse", image, output=tmp_path / name, tally=tally, **options, **more)
-
-    assert fuse("whole")[0] == 0
-    size = (tmp_path / "whole" / "fused.tif").stat().st_size
-    assert fuse("out", most_bytes=size - 10)[0] == FULL_DISK
-    assert fuse("out")[0] == 0
-    same_rasters(*(tmp_path / name / "fused.tif" for name in ("whole", "out")))
-    whole, continued = ((tmp_path / f"{n}.tally").stat().st_size for n in ("whole", "out"))
-    assert continued <= whole + thread_count()
-
-
-@posix
 def test_an_input_that_goes_missing_keeps_the_finished_work(model, tmp_path, monkeypatch):
     image, away = long_image(tmp_path / "rgb.tif"), tmp_path / "unplugged.tif"
     compute = engine._compute
