@@ -9,6 +9,7 @@ from tussock.networks.devices import training_precision
 from tussock.networks.network import Network
 from tussock.training.patches import Batch
 from tussock.training.recipe import Recipe
+from tussock.training.substituting import WinogradConvolutions
 
 
 class Optimiser:
@@ -37,7 +38,8 @@ class Optimiser:
         """Learn from one batch, and return its loss."""
         fresh, pretrained = self.adam.param_groups
         fresh["lr"], pretrained["lr"] = rate, rate * self._recipe.encoder_rate
-        with self.autocast():
+        is_plain = self._kind == "cpu" and self._precision == torch.float32
+        with WinogradConvolutions() if is_plain else self.autocast():
             outputs = self.network(*batch.inputs)
         loss = self._recipe.loss(outputs, batch)
         if not loss.isfinite():
