@@ -110,8 +110,8 @@ def tiny_site(folder, bands):
     return survey, open_labels(mask, survey_ground(survey)), truth
 
 
-def probabilities(scene, predictor, window=None):
-    run = predictor.runner("float32")
+def probabilities(scene, predictor, window=None, precision="float32"):
+    run = predictor.runner(precision)
     return predict_window(scene, window or scene.grid.window, predictor, run).outputs[PROBABILITIES]
 
 
@@ -170,6 +170,12 @@ def test_saving_and_loading_keeps_the_predictions(fitted, tmp_path):
     save_model(Model(card, fitted.predictor), tmp_path / "model.tussock")
     loaded = pickle.loads(pickle.dumps(load_model(tmp_path / "model.tussock").predictor))
     np.testing.assert_array_equal(probabilities(fitted.scene, loaded), fitted.probabilities)
+
+
+@pytest.mark.slow
+def test_winograds_convolution_changes_nothing(fitted):
+    found = probabilities(fitted.scene, fitted.predictor, precision="winograd")
+    np.testing.assert_allclose(found, fitted.probabilities, atol=1e-3)
 
 
 def test_openvino_agrees_with_pytorch(fitted, monkeypatch):

@@ -10,10 +10,13 @@ from tussock.models.predictor import PROBABILITIES, Workload
 class Runtime:
     """Reads each pixel's class from its value. int8 is the fastest, and confuses `lost` with 0."""
 
-    def __init__(self, lost=None):
-        self.lost, self.costs = lost, []
+    def __init__(self, lost=None, full="float32"):
+        self.lost, self.full, self.costs = lost, full, []
 
-    def reduced_precisions(self, float32_seconds):
+    def full_precision(self, pixels):
+        return self.full
+
+    def reduced_precisions(self, full, seconds):
         return ["bfloat16", "int8"]
 
     def calibrate(self, precision, samples):
@@ -21,9 +24,9 @@ class Runtime:
 
     def prepared(self, precision):
         def run(inputs):
-            self.costs.append({"float32": 0.03, "bfloat16": 0.02, "int8": 0.01}[precision])
+            self.costs.append({"bfloat16": 0.02, "int8": 0.01}.get(precision, 0.03))
             classes = inputs[0][0, 0] - 1
-            if precision == "int8":
+            if precision in ("int8", "winograd"):
                 classes = np.where(classes == self.lost, 0, classes)
             return {PROBABILITIES: np.stack([classes == n for n in range(3)]).astype(np.float32)}
 
@@ -48,6 +51,11 @@ def test_a_precision_that_loses_a_rare_class_is_refused():
 
 def test_a_class_that_no_sample_holds_keeps_float32():
     assert chosen(Runtime(), rare_rows=0) == "float32"
+
+
+def test_a_rewritten_graph_is_taken_only_if_it_computes_the_same():
+    assert chosen(Runtime(full="winograd"), pixels=1000) == "winograd"
+    assert chosen(Runtime(full="winograd", lost=2), pixels=1000) == "float32"
 
 
 def test_a_short_job_is_not_worth_measuring():

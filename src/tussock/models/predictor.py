@@ -18,7 +18,8 @@ _AS_ANY_LAYERS = GetPydanticSchema(lambda _, handler: handler(tuple[AnyLayer, ..
 PROBABILITIES = "probabilities"
 """The output with one band for each class, in the order of the class table."""
 
-Precision = Literal["float32", "float16", "bfloat16", "int8"]
+Precision = Literal["float32", "winograd", "float16", "bfloat16", "int8"]
+"""`winograd` is float32 with fewer multiplications, which rounds a little differently."""
 Tile = Mapping[str, Floats]
 """Arrays of shape (bands, height, width), by the name of their input group or output."""
 Runner = Callable[[Tile], Tile]

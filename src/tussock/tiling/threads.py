@@ -15,9 +15,13 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8
 
 
-def thread_count() -> int:
+def core_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_THREADS)
+    return cores or 1
+
+
+def thread_count() -> int:
+    return min(core_count(), _MOST_THREADS)
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

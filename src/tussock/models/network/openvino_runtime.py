@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, cast
 
 import openvino
 
+from tussock.arrays import Floats
 from tussock.errors import TussockError
 from tussock.models.batching import Batched
 from tussock.models.network.converting import (
@@ -24,20 +25,23 @@ from tussock.models.network.converting import (
     quantise,
     write_graph,
 )
+from tussock.models.network.rewriting import rewrite, suited_work
 from tussock.models.network.runtime import Inputs, Run, stacked, tiles_in, unstacked
 from tussock.models.predictor import Precision, Tile
 from tussock.storage.cache import cache_folder, cached_file
 from tussock.storage.fingerprint import fingerprint
-from tussock.tiling.threads import thread_count
+from tussock.tiling.threads import core_count, thread_count
 
 if TYPE_CHECKING:
     from tussock.networks.network import Network
 
-_HINTS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16", "int8": "f32"}
+_HINTS = {"float16": "f16", "bfloat16": "bf16"}
 # Each stream holds a tile's intermediates; beyond this, more cores share a stream.
 _MOST_STREAMS = 4
 # Quantising takes about 15 s and saves a third to a half of the time.
 _QUANTISING_PAYS_SECONDS = 45
+# Loading Winograd's kernels takes 0.7 s, which so many multiply-accumulates on each core repay.
+_REWRITING_PAYS = 55e9
 # On small tiles, fetching the weights takes as long as the arithmetic. A batch fetches them once.
 _BATCH_PIXELS = 8 * 64**2
 
@@ -60,20 +64,32 @@ class OpenVinoRuntime:
         # One that was given must not be mistaken for this machine's own.
         self._given, marks = calibration, [zlib.crc32(part) for part in calibration]
         self._int8 = f"{fingerprint(self._key, marks) if marks else self._key}.int8"
-        self._streams = min(thread_count(), _MOST_STREAMS)
-        self._pool = ThreadPoolExecutor(self._streams)
+        self._pool = ThreadPoolExecutor(thread_count())
+        self._rewritten_weights: list[Floats] = []
         self._infers: dict[tuple[Precision, int], _Infer] = {}
 
     @cached_property
     def _core(self) -> openvino.Core:
         return openvino.Core()
 
-    def reduced_precisions(self, float32_seconds: float) -> list[Precision]:
-        abilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    @cached_property
+    def _abilities(self) -> list[str]:
+        return self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+    def full_precision(self, pixels: int) -> Precision:
+        # bfloat16 is faster still, and Winograd's kernels use only one core for each stream.
+        if "BF16" in self._abilities or core_count() > 2 * thread_count():
+            return "float32"
+        shapes = [tuple(side if side > 0 else -8 * side for side in each) for each in self._shapes]
+        work = suited_work(self._read("float32", shapes, self._batch))
+        work *= pixels / (self._batch * shapes[0][-1] ** 2)
+        return "winograd" if work > _REWRITING_PAYS * thread_count() else "float32"
+
+    def reduced_precisions(self, full: Precision, seconds: float) -> list[Precision]:
         halves = {"BF16": "bfloat16", "FP16": "float16"}
-        found = [cast(Precision, name) for ability, name in halves.items() if ability in abilities]
-        quantised = _files(self._int8)[0].exists()
-        if "INT8" in abilities and (quantised or float32_seconds > _QUANTISING_PAYS_SECONDS):
+        found = [cast(Precision, name) for key, name in halves.items() if key in self._abilities]
+        pays = _files(self._int8)[0].exists() or seconds > _QUANTISING_PAYS_SECONDS
+        if "INT8" in self._abilities and pays and (full != "winograd" or _has_byte_products()):
             return [*found[:1], "int8"]
         return found[:1]
 
@@ -99,7 +115,7 @@ class OpenVinoRuntime:
         def one(inputs: Inputs) -> Tile:
             return self._compiled(precision, 1)([inputs])[0]
 
-        return Batched(one, many, self._batch * self._streams)
+        return Batched(one, many, self._batch * _streams(precision))
 
     def _compiled(self, precision: Precision, batch: int) -> _Infer:
         with _compiling:
@@ -109,19 +125,20 @@ class OpenVinoRuntime:
 
     def _compile(self, precision: Precision, batch: int) -> _Infer:
         settings = {
-            "INFERENCE_PRECISION_HINT": _HINTS[precision],
+            "INFERENCE_PRECISION_HINT": _HINTS.get(precision, "f32"),
             "PERFORMANCE_HINT": "THROUGHPUT",
-            "NUM_STREAMS": self._streams,
+            "NUM_STREAMS": _streams(precision),
             "ENABLE_CPU_PINNING": False,
         }
-        graph = self._core.read_model(self._graph(precision))
-        graph.reshape({n: batch_shape(shape, batch) for n, shape in enumerate(self._shapes)})
+        graph = self._read(precision, self._shapes, batch)
+        if precision == "winograd":
+            self._rewritten_weights += rewrite(graph)
         kinds = {operation.get_type_name() for operation in graph.get_ops()}
         if {"GroupNormalization", "ScaledDotProductAttention"} <= kinds:
             settings["SNIPPETS_MODE"] = "DISABLE"  # fusing TransUNet's kernels crashes OpenVINO
         compiled = self._core.compile_model(graph, "CPU", settings)
         idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
-        for _ in range(self._streams):
+        for _ in range(_streams(precision)):
             idle.put(compiled.create_infer_request())
 
         def infer(tiles: Sequence[Inputs]) -> list[Tile]:
@@ -139,6 +156,13 @@ class OpenVinoRuntime:
         infer([blank_inputs(self._shapes)])
         return infer
 
+    def _read(
+        self, precision: Precision, shapes: Sequence[tuple[int, ...]], batch: int
+    ) -> openvino.Model:
+        graph = self._core.read_model(self._graph(precision))
+        graph.reshape({n: batch_shape(shape, batch) for n, shape in enumerate(shapes)})
+        return graph
+
     def _graph(self, precision: Precision) -> Path:
         if precision != "int8":
             make = partial(convert, self._build, self._names, self._shapes, self._batch > 1)
@@ -153,6 +177,17 @@ class OpenVinoRuntime:
             )
         for file, content in zip(files, self._given, strict=True):
             file.write_bytes(content)
+
+
+def _streams(precision: Precision) -> int:
+    return thread_count() if precision == "winograd" else min(thread_count(), _MOST_STREAMS)
+
+
+def _has_byte_products() -> bool:
+    """Without these instructions, 8 bits are no faster than Winograd's float32."""
+    from llvmlite.binding import get_host_cpu_features
+
+    return any(get_host_cpu_features().get(name) for name in ("avxvnni", "avx512vnni"))
 
 
 def _files(name: str) -> tuple[Path, Path]:

@@ -23,16 +23,21 @@ def choose_precision(
     runtime: Runtime, workload: Workload, scale: Callable[[Tile], Inputs]
 ) -> Precision:
     """`workload.pixels` must count each overlap as often as it is run."""
-    exact = runtime.prepared("float32")
+    exact = runtime.prepared(full := runtime.full_precision(workload.pixels))
     timed = [scale(tile) for tile in workload.sample(max(4, exact.size))]
     # This first call also prepares the kernels, which the timing must leave out.
-    if not timed or PROBABILITIES not in (first := exact.many(timed[:1])[0]):
+    if not timed:
         return "float32"
-    costs: dict[Precision, float] = {"float32": _seconds_per_pixel(exact, timed)}
-    job_seconds = costs["float32"] * workload.pixels
-    candidates = runtime.reduced_precisions(job_seconds) if job_seconds > _LEAST_SECONDS else []
+    first = exact.many(timed[:1])[0]
+    if full != "float32" and not _alike(first, runtime.prepared("float32").many(timed[:1])[0]):
+        return "float32"  # another release of the compiler may treat the rewritten graph otherwise
+    if PROBABILITIES not in first:
+        return full
+    costs: dict[Precision, float] = {full: _seconds_per_pixel(exact, timed)}
+    seconds = costs[full] * workload.pixels
+    candidates = runtime.reduced_precisions(full, seconds) if seconds > _LEAST_SECONDS else []
     if not candidates:
-        return "float32"
+        return full
 
     classes, _, side = first[PROBABILITIES].shape
     for count in (_FIRST_SAMPLES, _MOST_SAMPLES):
@@ -41,7 +46,7 @@ def choose_precision(
         if np.bincount(reference, minlength=classes).min() >= _LEAST_CLASS_PIXELS:
             break
     else:
-        return "float32"  # nothing can vouch for a class that the samples lack
+        return full  # nothing can vouch for a class that the samples lack
 
     for precision in candidates:
         # Half of the tiles stay unseen, so that calibration cannot flatter the check.
@@ -50,6 +55,10 @@ def choose_precision(
         if Confusion.of(reference, _classes(run, samples), classes).iou.min() >= AGREEMENT:
             costs[precision] = _seconds_per_pixel(run, timed)
     return min(costs, key=costs.__getitem__)
+
+
+def _alike(found: Tile, expected: Tile) -> bool:
+    return all(np.allclose(found[name], expected[name], 1e-3, 1e-3) for name in expected)
 
 
 def _outputs(run: Run, samples: Sequence[Inputs]) -> Iterator[Tile]:

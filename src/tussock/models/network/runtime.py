@@ -15,8 +15,12 @@ Run = Batched[Inputs]
 
 
 class Runtime(Protocol):
-    def reduced_precisions(self, float32_seconds: float) -> list[Precision]:
-        """Those that would repay their set-up on a job of that length."""
+    def full_precision(self, pixels: int) -> Precision:
+        """The faster form of float32 for a job of that size. It is counted, not timed, so that
+        the same job always gives the same map."""
+
+    def reduced_precisions(self, full: Precision, seconds: float) -> list[Precision]:
+        """Those that would repay their set-up on a job that takes so long in `full`."""
 
     def calibrate(self, precision: Precision, samples: Sequence[Inputs]) -> None:
         """Do whatever must be done once, on typical inputs, before `prepared` can be called."""

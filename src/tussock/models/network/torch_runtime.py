@@ -29,7 +29,10 @@ class TorchRuntime:
         # One batch on the device at a time bounds its memory, and MPS is not thread-safe.
         self._turn = threading.Lock()
 
-    def reduced_precisions(self, float32_seconds: float) -> list[Precision]:
+    def full_precision(self, pixels: int) -> Precision:
+        return "float32"
+
+    def reduced_precisions(self, full: Precision, seconds: float) -> list[Precision]:
         return ["float16"]
 
     def calibrate(self, precision: Precision, samples: Sequence[Inputs]) -> None:

@@ -162,9 +162,10 @@ def map_survey(
 
             path = raster_path(space.staged, "polygons", scene).with_suffix(".gpkg")
             write_polygons(path, maps[-1], classes)
-    announce(notes := tuple(_notes(counts, chosen, card, request)))
+    precision = "float32" if chosen == "winograd" else chosen
+    announce(notes := tuple(_notes(counts, precision, card, request)))
     novel = counts["novel"] / counts["mapped"] if card.novelty else None
-    return Mapped(maps, chosen, counts["partly covered"], counts["gaps"], novel, pictures, notes)
+    return Mapped(maps, precision, counts["partly covered"], counts["gaps"], novel, pictures, notes)
 
 
 def _notes(
