@@ -24,7 +24,7 @@ from tussock.storage.files import whole_file
 from tussock.storage.remote import refuse_url
 from tussock.storage.user_json import parse_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Raised whenever an earlier release, which skips the keys that it lacks, would map differently."""
 
 # By path, so that a network loads without the classifiers' compiler, and the other way round.

@@ -50,6 +50,7 @@ class Combined(Network):
         detail: bool,
         deep_detail: bool,
         stand_in: bool = False,
+        ceiling: float | None = None,
         linear: bool = False,
         side: int | None = None,
     ) -> None:
@@ -61,6 +62,7 @@ class Combined(Network):
             detail=detail,
             deep_detail=deep_detail,
             stand_in=stand_in,
+            ceiling=ceiling,
         )
         self.explained_layer = f"compact.{self.compact.explained_layer}"
         self.encoder = Dinov2(side, pretrained=pretrained) if side else None

@@ -16,6 +16,14 @@ from tussock.networks.pretrained import create_encoder
 ENCODER = "resnet18.a1_in1k"
 CELL = 8
 """Pixels. The side of a decision without detail, and of the second group's pixels."""
+CEILING = 12.0
+"""About the most that real ground raises an activation to."""
+
+# For each row of pixels in a cell, the shares of the cell above, the cell itself and that below.
+_ROW_SHARES = [
+    [max(0.0, 1 - abs((row + 0.5) / CELL - middle)) for middle in (-0.5, 0.5, 1.5)]
+    for row in range(CELL)
+]
 
 
 class Compact(Network):
@@ -29,6 +37,9 @@ class Compact(Network):
     With `detail` it decides pixel by pixel; without, cell by cell, smoothly in between. With
     `deep_detail` too, the thin branch has two layers and feeds the encoder, which gives up its
     last block to pay for that. Input sides are multiples of 32. Names end in their stride.
+
+    No activation of the encoder's blocks passes `ceiling`. Without one, a flat area such as no
+    data or glare can raise them a hundredfold, and put a wrong class on the ground around it.
     """
 
     def __init__(
@@ -40,10 +51,14 @@ class Compact(Network):
         detail: bool = True,
         deep_detail: bool = False,
         stand_in: bool = False,
+        ceiling: float | None = None,
     ) -> None:
         super().__init__()
         self.detail, self.deep_detail, self.stand_in = detail, deep_detail, stand_in
         resnet = create_encoder(ENCODER, 3, pretrained=pretrained)
+        for name, module in list(resnet.named_modules()):
+            if ceiling and name.startswith("layer") and isinstance(module, nn.ReLU):
+                resnet.set_submodule(name, nn.Hardtanh(0, ceiling, inplace=True))
         self.encode4 = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1).requires_grad_(False)
         self.encode8 = nn.Sequential(resnet.maxpool, resnet.layer1).requires_grad_(False)
         self.encode16, self.encode32 = resnet.layer2, resnet.layer3[: 1 if deep_detail else 2]
@@ -84,7 +99,7 @@ class Compact(Network):
         if self.stand_in:
             absent = picture.abs().sum(1, keepdim=True) == 0
             picture = torch.where(absent, picture_of(values[:, 3:]), picture)
-        features4 = self.encode4(functional.avg_pool2d(picture, 2))
+        features4 = self.encode4(functional.interpolate(picture, None, 0.5, "bilinear"))
         features8 = self.encode8(features4)
         if self.deep_detail:
             features8 = features8 + self.feed8(bands4)
@@ -107,7 +122,11 @@ class Compact(Network):
     def by_pixel(self, decisions: Tensor) -> Outputs:
         if self.detail:
             return {LOGITS: decisions}
-        return {LOGITS: functional.interpolate(decisions, None, float(CELL), "bilinear")}
+        # Bilinear. OpenVINO is three times faster when the second direction is a product.
+        wide = functional.interpolate(decisions, None, (1.0, float(CELL)), "bilinear")
+        padded = functional.pad(wide, (0, 0, 1, 1), "replicate")
+        neighbours = torch.stack([padded[:, :, :-2], wide, padded[:, :, 2:]], 3)
+        return {LOGITS: (wide.new_tensor(_ROW_SHARES) @ neighbours).flatten(2, 3)}
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         return nn.ModuleList([self.encode16, self.encode32]).parameters()

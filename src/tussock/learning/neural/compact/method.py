@@ -32,7 +32,7 @@ from tussock.models.predictor import Tiling
 from tussock.models.scaling import Scaling
 from tussock.networks.catalogue import NetworkSpec
 from tussock.networks.combined import Combined
-from tussock.networks.compact import CELL, Compact
+from tussock.networks.compact import CEILING, CELL, Compact
 from tussock.training.budget import Budget
 from tussock.training.loop import History
 from tussock.training.patches import PatchSource
@@ -79,6 +79,7 @@ def fit_compact(
         detail=plan.detail,
         deep_detail=plan.deep_detail,
         stand_in=plan.stand_in,
+        ceiling=CEILING,
     )
     if start:
         start.pass_weights_to(network)
@@ -187,6 +188,7 @@ def _assembled(
             "detail": plan.detail,
             "deep_detail": plan.deep_detail,
             "stand_in": plan.stand_in,
+            "ceiling": CEILING,
             "linear": partner is not None,
             "side": side,
         },
