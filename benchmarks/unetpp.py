@@ -1,20 +1,19 @@
 """UNet++ (ResNet-34, ten bands, five classes) beside geoai, ONNX Runtime and eager PyTorch.
 
 Run `prepare FOLDER` once, then `mapping FOLDER`; `training` needs neither. The image repeats one
-simulated survey. The first `mapping` includes converting and quantising the network, and later
+simulated survey. The first `mapping` includes converting the network, and any quantising. Later
 ones find that done.
 """
 
 import argparse
 import json
 import statistics
+import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import rasterio
-import segmentation_models_pytorch as smp
 import torch
 
 import tussock
@@ -38,6 +37,7 @@ from tussock.training.patches import Batch
 from tussock.training.recipe import Recipe, on_logits
 
 ONNX_LOOP = Path(__file__).parent / "peers" / "onnx_tiles.py"
+EAGER_STEP = Path(__file__).parent / "peers" / "eager_step.py"
 LAYERS = "rgb,thermal,ndvi,gndvi,pvi,rvi,vci,chm"
 CLASSES, BANDS, BATCH, SURVEY_SIDE = 5, 10, 4, 768
 
@@ -109,40 +109,27 @@ def mapping(folder: Path) -> None:
 
 
 def training(side: int, steps: int) -> None:
-    """One step on the same batch, with the same loss."""
-    loss = LOSSES["focal-dice"]
-    images, labels = torch.randn(BATCH, BANDS, side, side), torch.randint(5, (BATCH, side, side))
-    stock = smp.UnetPlusPlus(encoder_weights=None, in_channels=BANDS, classes=CLASSES)
-    adam = torch.optim.Adam(stock.parameters(), 1e-4)
-
-    def eager() -> None:
-        adam.zero_grad()
-        loss(stock(images), labels).backward()
-        adam.step()
-
+    """One step on a batch of the same size, with the same loss."""
+    images = torch.randn(BATCH, BANDS, side, side).contiguous(memory_format=torch.channels_last)
+    labels = torch.randint(CLASSES, (BATCH, side, side))
     spec = NetworkSpec(architecture="unetpp", bands=(BANDS,), classes=CLASSES)
-    recipe = Recipe(on_logits(loss), BATCH, 1e-4, epochs=1)
+    recipe = Recipe(on_logits(LOSSES["focal-dice"]), BATCH, 1e-4, epochs=1)
     optimiser = Optimiser(spec.build(pretrained=False), recipe, "cpu")
-    batch = Batch((images.contiguous(memory_format=torch.channels_last),), labels, labels >= 0)
-    ours, theirs = _median(lambda: optimiser.step(batch, 1e-4), steps), _median(eager, steps)
-    SCORES.append(Score("Training step, UNet++", theirs / ours, "× eager PyTorch", 3))
-    report(
-        (f"Training step, {side} px tiles", "Tiles/s", "Tussock's lead"),
-        [
-            (f"Tussock, {training_precision('cpu')}", BATCH / ours, 1.0),
-            ("Eager PyTorch, float32", BATCH / theirs, theirs / ours),
-        ],
-    )
-
-
-def _median(step: Callable[[], object], count: int) -> float:
-    step()  # prepares kernels
     seconds = []
-    for _ in range(count):
+    for _ in range(steps + 1):
         start = time.perf_counter()
-        step()
+        optimiser.step(Batch((images,), labels, labels >= 0), 1e-4)
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds)
+    ours = statistics.median(seconds[1:])  # the first prepares kernels
+    rows = [(f"Tussock, {training_precision('cpu')}", BATCH / ours, 1.0)]
+    for pages, name in enumerate(
+        ("Eager PyTorch, float32", "The same, with Tussock's large pages")
+    ):
+        sizes = BATCH, BANDS, CLASSES, side, steps
+        done = measure("env", f"THP_MEM_ALLOC_ENABLE={pages}", sys.executable, EAGER_STEP, *sizes)
+        rows.append((name, BATCH / float(done.output), float(done.output) / ours))
+    SCORES.append(Score("Training step, UNet++", rows[1][2], "× eager PyTorch", 3))
+    report((f"Training step, {side} px tiles", "Tiles/s", "Tussock's lead"), rows)
 
 
 if __name__ == "__main__":
@@ -158,6 +145,6 @@ if __name__ == "__main__":
     first.add_argument("--steps", type=int, default=200)
     first.add_argument("--narrow", action="store_true", help="only to try this script")
     third.add_argument("--side", type=int, default=256)
-    third.add_argument("--steps", type=int, default=3)
+    third.add_argument("--steps", type=int, default=5)
     arguments = vars(parser.parse_args())
     arguments.pop("job")(**arguments)

@@ -78,7 +78,7 @@ def _threads() -> Iterator[int]:
 
 def _by_input(filters: Floats) -> Floats:
     """With inputs and outputs exchanged. OpenCV transposes many times faster than PyTorch."""
-    turned = cv2.transpose(filters.reshape(len(filters), -1))
+    turned: Any = cv2.transpose(filters.reshape(len(filters), -1))
     return turned.reshape(3, 3, -1, len(filters)).transpose(2, 0, 1, 3)
 
 

@@ -54,5 +54,5 @@ def convolve(images: Floats, weights: Floats, result: Floats, part: int, parts: 
         data, products = data_room[:, : stop - first], product_room[:, : stop - first]
         transform(DATA, images, first, data)
         for plane in range(PLANES):
-            multiply(data, weights, products, plane, np.False_)
+            multiply(data, weights, products, plane, False)
         transform(TO_RESULT, result, first, products)

@@ -20,10 +20,10 @@ def transform_together(kind: int, images: Floats, first: int, planes: Floats, pa
 @numba.njit(f"void({_PLANES}, {_PLANES}, {_PLANES}, boolean)", cache=True, parallel=True)
 def multiply_together(left: Floats, right: Floats, out: Floats, add: bool) -> None:
     for plane in numba.prange(PLANES):
-        multiply(left, right, out, numba.intp(plane), add)
+        multiply(left, right, out, plane, add)
 
 
 @numba.njit(f"void({_IMAGES}, {_PLANES}, {_IMAGES}, intp)", cache=True, parallel=True)
 def convolve_together(images: Floats, weights: Floats, result: Floats, parts: int) -> None:
     for part in numba.prange(parts):
-        convolve(images, weights, result, numba.intp(part), parts)
+        convolve(images, weights, result, part, parts)

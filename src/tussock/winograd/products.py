@@ -54,15 +54,17 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return context.get_dummy_value()
 
 
-@intrinsic
-def _block(
+def _signature(
     typing: Any, left: Any, right: Any, out: Any, top: Any, column: Any, ahead: Any, add: Any
 ) -> Any:
-    """Six rows by 16 columns of a product, summed in registers."""
     return numba.void(left, right, out, *[numba.intp] * 3, numba.boolean), _generate
 
 
-@numba.njit(cache=True, nogil=True)
+_block: Any = intrinsic(_signature)
+"""Six rows by 16 columns of a product, summed in registers."""
+
+
+@numba.njit("void(f4[:, :, :], f4[:, :, :], f4[:, :, :], intp, boolean)", cache=True, nogil=True)
 def multiply(left: Floats, right: Floats, out: Floats, plane: int, add: bool) -> None:
     """One plane of `left @ right`, put in `out` or added to it. Those two have adjacent columns."""
     _, rows, columns = out.shape

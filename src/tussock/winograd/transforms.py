@@ -4,7 +4,7 @@ A 3 × 3 filter g over a 6 × 6 tile d gives the 4 × 4 pixels A'[(G g G') * (B'
 the transpose (Lavin and Gray, 2016). Each change is M x M' for one small matrix M.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numba
@@ -53,7 +53,7 @@ def _weighted_sum(builder: Any, weights: Array, vectors: Sequence[Any]) -> Any:
     return total
 
 
-def _change_by(matrix: Array) -> Callable[[Array, Array, int, int], None]:
+def _change_by(matrix: Array) -> Any:
     """M x M' for every channel, from and to tables of the addresses of each cell's channels.
 
     It is written in vectors because the compiler, unsure that 72 addresses never overlap, would

@@ -77,7 +77,7 @@ def _suited(graph: openvino.Model) -> Iterator[openvino.Node]:
 def _is_doubling(node: openvino.Node) -> bool:
     if node.get_type_name() != "Interpolate" or not _has(node, _REPEATING):
         return False
-    scales_and_axes = [getattr(each.get_node(), "data", None) for each in node.input_values()[1:]]
+    scales_and_axes = [getattr(each.get_node(), "data", ()) for each in node.input_values()[1:]]
     return [np.ravel(each).tolist() for each in scales_and_axes] == [[2, 2], [2, 3]]
 
 
