@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from tussock.models.network.openvino_runtime import OpenVinoRuntime
+from tussock.models.network.rewriting import rewrite
 from tussock.models.predictor import PROBABILITIES
 from tussock.networks.network import LOGITS, Network
 from tussock.winograd.suiting import suits
@@ -49,8 +50,14 @@ def runtime(side):
 @pytest.mark.parametrize(
     ("side", "shapes"), [(64, [(64, 64)] * 11), (-64, [(64, 64), (38, 102), (6, 2), (64, 64)])]
 )
-def test_the_rewritten_graph_gives_the_same_probabilities(side, shapes):
-    random, own = np.random.default_rng(0), runtime(side)
+def test_the_rewritten_graph_gives_the_same_probabilities(side, shapes, monkeypatch):
+    def noted(graph):
+        made = rewrite(graph)
+        weights.extend(map(weakref.ref, made))
+        return made
+
+    monkeypatch.setattr("tussock.models.network.openvino_runtime.rewrite", noted)
+    random, own, weights = np.random.default_rng(0), runtime(side), []
     tiles = [[random.normal(size=(1, 2, *shape)).astype("float32")] for shape in shapes]
     run = own.prepared("winograd")
     with ThreadPoolExecutor(2) as pool, torch.no_grad():
@@ -58,11 +65,9 @@ def test_the_rewritten_graph_gives_the_same_probabilities(side, shapes):
         for (tile,), outputs in zip(tiles, found, strict=True):
             expected = Tangle()(torch.from_numpy(tile))[LOGITS].softmax(1)[0]
             np.testing.assert_allclose(outputs[PROBABILITIES], expected, atol=2e-5)
-    assert len(own._rewritten_weights) == 4
-    weights = weakref.ref(own._rewritten_weights[0])
     del own, run, found
     gc.collect()
-    assert weights() is None
+    assert [each() for each in weights] == [None] * 4
 
 
 def test_only_a_job_that_repays_loading_it_is_rewritten(monkeypatch):

@@ -1,5 +1,7 @@
 """The `tussock` command."""
 
+import atexit
+import gc
 import importlib
 from typing import Annotated
 
@@ -37,4 +39,8 @@ def _options(
 
 
 def main() -> None:
+    # The libraries make a million lasting objects. Searching them for cycles as they load, and
+    # again at exit, would take up to a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="tussock")

@@ -16,9 +16,12 @@ from torch import Tensor
 
 from tussock.arrays import Floats
 from tussock.winograd.convolving import aligned, block_tiles, planes, tile_count
-from tussock.winograd.parallel import convolve_together, multiply_together, transform_together
 from tussock.winograd.transforms import DATA, FILTERS, GRADIENT, TO_FILTERS
 
+_threads_before = torch.get_num_threads()
+from tussock.winograd import parallel  # noqa: E402
+
+torch.set_num_threads(_threads_before)  # numba sets OpenMP's count to its own as it starts
 _turn = threading.Lock()  # numba's simplest thread pool ends the process if it is entered twice
 
 
@@ -43,8 +46,8 @@ def _convolved(images: Floats, filters: Floats) -> Tensor:
     inputs, *_, outputs = filters.shape
     weights, result = planes(inputs, outputs), _empty(*images.shape[:3], outputs)
     with _threads() as parts:
-        transform_together(FILTERS, filters, 0, weights, parts)
-        convolve_together(images, weights, result, parts)
+        parallel.transform_together(FILTERS, filters, 0, weights, parts)
+        parallel.convolve_together(images, weights, result, parts)
     return _tensor(result)
 
 
@@ -57,10 +60,10 @@ def _filter_gradient(images: Floats, gradient: Floats) -> Tensor:
         data_room, error_room = planes(size, inputs), planes(size, outputs)
         for first in range(0, tiles, size):
             data, errors = data_room[:, : tiles - first], error_room[:, : tiles - first]
-            transform_together(DATA, images, first, data, parts)
-            transform_together(GRADIENT, gradient, first, errors, parts)
-            multiply_together(errors.transpose(0, 2, 1), data, total, first > 0)
-        transform_together(TO_FILTERS, result, 0, total, parts)
+            parallel.transform_together(DATA, images, first, data, parts)
+            parallel.transform_together(GRADIENT, gradient, first, errors, parts)
+            parallel.multiply_together(errors.transpose(0, 2, 1), data, total, first > 0)
+        parallel.transform_together(TO_FILTERS, result, 0, total, parts)
     return _tensor(result)
 
 

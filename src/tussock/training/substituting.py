@@ -1,5 +1,6 @@
 """Put Winograd's convolution in the place of PyTorch's, in any network, wherever it is faster."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,9 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from tussock.winograd.suiting import suits
+
+# Multiply-accumulates. Elsewhere its threads are not PyTorch's, and taking turns costs some ms.
+_LEAST_WORK = 0 if sys.platform == "linux" else 1e9
 
 
 class WinogradConvolutions(TorchFunctionMode):
@@ -31,4 +35,5 @@ def _is_plain(images: Tensor, filters: Tensor, _: Tensor | None = None, *geometr
         and images.shape[1] == filters.shape[1]
         and images.dtype == filters.dtype == torch.float32
         and suits(filters.shape, images.numel() / images.shape[1])
+        and 9 * images.numel() * len(filters) >= _LEAST_WORK
     )

@@ -1,4 +1,4 @@
-"""The same steps on several threads. On Linux these are PyTorch's own, which wait by spinning."""
+"""The same steps on several threads."""
 
 import numba
 
@@ -6,6 +6,10 @@ from tussock.arrays import Floats
 from tussock.winograd.convolving import convolve
 from tussock.winograd.products import multiply
 from tussock.winograd.transforms import PLANES, transform
+
+# On Linux, OpenMP's threads are PyTorch's own. Any others must fight them, since they spin while
+# they wait.
+numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
 
 _IMAGES, _PLANES = "f4[:, :, :, :]", "f4[:, :, :]"
 

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, cast
 
 import openvino
 
-from tussock.arrays import Floats
 from tussock.errors import TussockError
 from tussock.models.batching import Batched
 from tussock.models.network.converting import (
@@ -65,7 +64,6 @@ class OpenVinoRuntime:
         self._given, marks = calibration, [zlib.crc32(part) for part in calibration]
         self._int8 = f"{fingerprint(self._key, marks) if marks else self._key}.int8"
         self._pool = ThreadPoolExecutor(thread_count())
-        self._rewritten_weights: list[Floats] = []
         self._infers: dict[tuple[Precision, int], _Infer] = {}
 
     @cached_property
@@ -120,8 +118,10 @@ class OpenVinoRuntime:
     def _compiled(self, precision: Precision, batch: int) -> _Infer:
         with _compiling:
             if (precision, batch) not in self._infers:
+                # Those that were only tried would hold their intermediates for the whole run.
+                self._infers = {key: own for key, own in self._infers.items() if precision in key}
                 self._infers[precision, batch] = self._compile(precision, batch)
-        return self._infers[precision, batch]
+            return self._infers[precision, batch]
 
     def _compile(self, precision: Precision, batch: int) -> _Infer:
         settings = {
@@ -131,8 +131,7 @@ class OpenVinoRuntime:
             "ENABLE_CPU_PINNING": False,
         }
         graph = self._read(precision, self._shapes, batch)
-        if precision == "winograd":
-            self._rewritten_weights += rewrite(graph)
+        weights = rewrite(graph) if precision == "winograd" else []
         kinds = {operation.get_type_name() for operation in graph.get_ops()}
         if {"GroupNormalization", "ScaledDotProductAttention"} <= kinds:
             settings["SNIPPETS_MODE"] = "DISABLE"  # fusing TransUNet's kernels crashes OpenVINO
@@ -141,7 +140,7 @@ class OpenVinoRuntime:
         for _ in range(_streams(precision)):
             idle.put(compiled.create_infer_request())
 
-        def infer(tiles: Sequence[Inputs]) -> list[Tile]:
+        def infer(tiles: Sequence[Inputs], _kept: object = weights) -> list[Tile]:
             # A short batch is filled up, since other kernels would round differently.
             inputs = stacked([*tiles, *[tiles[0]] * (batch - len(tiles))])
             request = idle.get()

@@ -25,11 +25,11 @@ def choose_precision(
     """`workload.pixels` must count each overlap as often as it is run."""
     exact = runtime.prepared(full := runtime.full_precision(workload.pixels))
     timed = [scale(tile) for tile in workload.sample(max(4, exact.size))]
-    # This first call also prepares the kernels, which the timing must leave out.
     if not timed:
         return "float32"
-    first = exact.many(timed[:1])[0]
-    if full != "float32" and not _alike(first, runtime.prepared("float32").many(timed[:1])[0]):
+    # These first calls also prepare the kernels, which the timing must leave out.
+    first = runtime.prepared("float32").many(timed[:1])[0]
+    if full != "float32" and not _alike(exact.many(timed[:1])[0], first):
         return "float32"  # another release of the compiler may treat the rewritten graph otherwise
     if PROBABILITIES not in first:
         return full
