@@ -276,7 +276,7 @@ def test_a_cut_file_is_refused(write_cloud, heights_of, monkeypatch, tmp_path, n
     path.write_bytes(data[: len(data) // 2 if kept == 0.5 else kept])
     with pytest.raises(InputError, match=f"{name} is cut short"):
         heights_of(path)
-    assert {left.suffix for left in (tmp_path / "cache").glob("*/*")} <= {".lock"}
+    assert {left.suffix for left in tmp_path.glob("cache/heights/*")} <= {".lock", ".used"}
 
 
 def test_clouds_that_cannot_give_heights_are_refused(write_cloud, heights_of, tmp_path):

@@ -96,8 +96,8 @@ class SortedPoints:
         points, keys = np.zeros(len(record), POINT), np.empty(len(record), np.int64)
         counts, places = np.zeros(256, np.int64), np.empty((2, len(record)))
         stored, frame = (record.X, record.Y, record.Z), self._frame(number, record)
-        marks = (np.ascontiguousarray(each) for each in (record.classification, record.withheld))
-        kept = place_points(stored, *marks, frame, points, keys, counts, places)
+        classes, withheld = map(np.ascontiguousarray, (record.classification, record.withheld))
+        kept = place_points(stored, classes, withheld, frame, points, keys, counts, places)
         places, flagged = places[:, :kept], len(record) - kept
         sample = places[:, :: self.layout.points // _SAMPLE | 1].T.copy()
         if not kept:
