@@ -12,11 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from tussock.errors import InputError
+from tussock.selection.fitted import refit
 from tussock.selection.folds import deal, make_folds
 from tussock.selection.names import CLASSIFIERS
 from tussock.selection.search import Search, search_scheme
 from tussock.selection.spa import SPA
-from tussock.selection.tuning import GRIDS, Tuner
+from tussock.selection.tuning import GRIDS, Tuned, Tuner
 
 PEERS = {
     "svm": SVC(),
@@ -132,3 +133,14 @@ def test_each_class_is_dealt_in_proportion_and_a_lone_row_is_learned_from():
     held_out = np.bincount(classes, deal(classes, None, [0.75, 0.25], 0))
     assert held_out == pytest.approx([50, 10, 0], abs=1)
     assert held_out[2] == 0
+
+
+def test_an_svm_on_many_rows_learns_from_a_sample_that_holds_every_class():
+    classes = np.repeat([0, 1, 2], [24_000, 1, 12_000])
+    features = np.random.default_rng(0).normal(10 * classes, 1)[:, None]
+    tuned = Tuned({"C": 40.0, "gamma": 0.5}, 1.0)
+    fitted = refit(features, classes, (0,), "svm", tuned)
+    assert fitted.estimator.shape_fit_[0] == pytest.approx(10_000, abs=3)
+    assert np.array_equal(fitted.predict(features), classes)
+    assert "10,000" in fitted.notes[0]
+    assert not refit(features[::4], classes[::4], (0,), "svm", tuned).notes

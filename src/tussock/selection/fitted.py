@@ -1,16 +1,22 @@
-"""A classifier refitted on all the training rows, with the columns and settings chosen for it."""
+"""A classifier refitted on the training rows, with the columns and settings chosen for it."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from tussock.arrays import Array
+from tussock.selection.folds import thinned
 from tussock.selection.grids.svm import gamma_value
 from tussock.selection.scaling import Scaling
 from tussock.selection.tuning import Tuned
+
+MOST_SVM_ROWS = 10_000
+"""Its time grows with the square of the rows, and a study refits it dozens of times."""
+SVM_NOTE = f"The SVM learned from an even sample of {MOST_SVM_ROWS:,} of the training rows."
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,11 @@ def refit(
     scaling = Scaling.of(chosen)
     rows = scaling.apply(chosen)
     settings: dict[str, Any] = dict(tuned.settings)
+    notes: tuple[str, ...] = ()
     if classifier == "svm":
+        if len(rows) > MOST_SVM_ROWS:
+            notes, kept = (SVM_NOTE,), np.sort(thinned(classes, MOST_SVM_ROWS))
+            rows, classes = rows[kept], classes[kept]
         settings["gamma"] = gamma_value(settings["gamma"], rows)
         estimator = SVC(**settings)
     elif classifier == "knn":
@@ -45,7 +55,8 @@ def refit(
         estimator = KNeighborsClassifier(**settings)
     else:
         estimator = logistic_regression(settings["C"], solver="newton-cg", tol=1e-6, max_iter=1000)
-    return FittedScheme(columns, scaling, settings, estimator.fit(rows, classes), tuned.accuracy)
+    estimator.fit(rows, classes)
+    return FittedScheme(columns, scaling, settings, estimator, tuned.accuracy, notes)
 
 
 def logistic_regression(C: float, **options: Any) -> LogisticRegression:

@@ -37,3 +37,13 @@ def make_folds(classes: Array, groups: Array | None, count: int, seed: int) -> l
     return [
         (np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)
     ]
+
+
+def thinned(classes: Array, most: int) -> Array:
+    """The numbers of about `most` rows at most, sorted by class. Every class keeps some."""
+    kept = []
+    for name in np.unique(classes):
+        own = np.flatnonzero(classes == name)
+        count = min(len(own), -(-len(own) * most // len(classes)))
+        kept.append(own[np.arange(count) * len(own) // count])
+    return np.concatenate(kept)

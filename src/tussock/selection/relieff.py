@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from tussock.arrays import Array
+from tussock.selection.folds import thinned
 from tussock.selection.selector import Ranked, ThresholdSelector
 
 _CELLS_AT_ONCE = 2_000_000
@@ -38,10 +39,10 @@ class ReliefF(ThresholdSelector):
         by_class = [scaled[classes == code] for code in range(classes.max() + 1)]
         weights = np.zeros(features.shape[1])
         step = max(1, _CELLS_AT_ONCE // max(len(scaled), self.n_neighbors * len(weights)))
-        for own in by_class:
-            visits = min(len(own), -(-len(own) * _MOST_VISITED // len(scaled)))
-            visited, found = own[np.arange(visits) * len(own) // visits], np.zeros_like(weights)
-            for start in range(0, visits, step):
+        sample = thinned(classes, _MOST_VISITED)
+        for code, own in enumerate(by_class):
+            visited, found = scaled[sample[classes[sample] == code]], np.zeros_like(weights)
+            for start in range(0, len(visited), step):
                 rows = visited[start : start + step]
                 for other in by_class:
                     if other is not own:
@@ -51,7 +52,7 @@ class ReliefF(ThresholdSelector):
                 # Each row is its own nearest hit, and adds nothing to the sum.
                 hits = min(self.n_neighbors, len(own) - 1)
                 found -= _differences(rows, own, hits + 1) / max(hits, 1)
-            weights += found * len(own) / visits
+            weights += found * len(own) / len(visited)
         return weights / len(scaled)
 
 

@@ -182,7 +182,8 @@ def search_scheme(
         )
     if note := threshold_note(scheme, ranking):
         notes.append(note)
-    return replace(search.fit(choice, classifier), notes=tuple(notes))
+    fitted = search.fit(choice, classifier)
+    return replace(fitted, notes=(*notes, *fitted.notes))
 
 
 def threshold_note(scheme: str, ranking: Ranking) -> str | None:

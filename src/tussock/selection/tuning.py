@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from tussock.arrays import Array
-from tussock.selection.folds import Fold
+from tussock.selection.folds import Fold, thinned
 from tussock.selection.grids import knn, logistic, svm
 from tussock.selection.names import CLASSIFIERS
 from tussock.selection.scaling import Scaling
@@ -99,7 +99,7 @@ class _ScaledFold:
 
     @classmethod
     def of(cls, features: Array, classes: Array, fold: Fold) -> "_ScaledFold":
-        train, test = (_thinned(np.asarray(rows), classes) for rows in fold)
+        train, test = (np.asarray(rows)[thinned(classes[rows], MOST_ROWS)] for rows in fold)
         scaled = Scaling.of(features[train]).apply(features[np.concatenate([train, test])])
         present, codes = np.unique(classes[train], return_inverse=True)
         return cls(scaled, codes, present, classes[test])
@@ -119,12 +119,6 @@ class _ScaledFold:
             name: (self.present[codes] == self.answers).mean(axis=1)
             for name, codes in predicted.items()
         }
-
-
-def _thinned(rows: Array, classes: Array) -> Array:
-    """The rows sorted by class, and evenly thinned if they are too many."""
-    rows = rows[np.argsort(classes[rows], kind="stable")]
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_ROWS)).round().astype(int)]
 
 
 def _squared_distances(first: Array, second: Array) -> Array:

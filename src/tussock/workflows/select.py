@@ -18,6 +18,7 @@ from tussock.labels.holdout import Holdout, parse_holdout
 from tussock.phrases import listing
 from tussock.progress import track
 from tussock.report.selection import write_selection_report
+from tussock.selection.fitted import MOST_SVM_ROWS, SVM_NOTE
 from tussock.selection.names import MAX_FEATURES
 from tussock.selection.search import threshold_note
 from tussock.selection.trial import Trial, study_schemes
@@ -229,6 +230,8 @@ def _notes(final: Trial, rows: int, rho: pd.DataFrame) -> list[str]:
     ]
     if rows > MOST_ROWS:
         notes.append(f"Tuning and SHAP learned from at most {MOST_ROWS:,} of the training rows.")
+    if rows > MOST_SVM_ROWS:
+        notes.append(SVM_NOTE)
     return notes + feature_tables.duplicate_notes(rho)
 
 

@@ -10,7 +10,7 @@ import pydantic
 
 from tussock.arrays import Array, Mask
 from tussock.labels.sampling import sample_pixels
-from tussock.layers.layer import Layer
+from tussock.layers.layer import AnyLayer
 from tussock.learning.fitted_layers import LayerSettings, fitted_layers
 from tussock.learning.method import Fit, Task
 from tussock.models.classifiers.classifier import Classifier
@@ -63,7 +63,7 @@ class PixelMethod:
     def fit(self, task: Task) -> Fit:
         return self.fit_to(task, *self.sample(task))
 
-    def sample(self, task: Task) -> tuple[tuple[Layer, ...], Array, Array]:
+    def sample(self, task: Task) -> tuple[tuple[AnyLayer, ...], Array, Array]:
         """The layers, and the values and classes of the pixels that it may learn from."""
         wanted = task.parse_settings(_SETTINGS[self.name]).pixels or PIXELS_PER_CLASS[self.name]
         layers = fitted_layers(task, task.layers)
@@ -72,7 +72,9 @@ class PixelMethod:
         )
         return layers, values, classes
 
-    def fit_to(self, task: Task, layers: tuple[Layer, ...], values: Array, classes: Array) -> Fit:
+    def fit_to(
+        self, task: Task, layers: tuple[AnyLayer, ...], values: Array, classes: Array
+    ) -> Fit:
         settings = task.parse_settings(_SETTINGS[self.name])
         wanted = int(np.bincount(classes).max())
         # Under a deadline, small fits show how large a one there is time for.

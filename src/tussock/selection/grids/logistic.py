@@ -43,7 +43,7 @@ def _minimise(
         gradient, steepest = errors @ design.T, 0.0
         for at in np.ndindex(weights.shape):
             gradient[at] += penalty[at[1]] * weights[at]
-            steepest = max(steepest, abs(gradient[at]))
+            steepest = max(steepest, abs(float(gradient[at])))
         if steepest < _TOLERANCE * design.shape[1]:
             break
         step = _newton_step(design, squares, chances, penalty, gradient)

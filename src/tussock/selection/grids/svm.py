@@ -97,7 +97,8 @@ def _solve(
         block = _next_block(rising, falling, block)
         size = len(block)
         moved, lows, slopes = np.empty(size), np.empty(size), np.empty(size, np.float32)
-        for place, row in enumerate(block):
+        for place in range(size):
+            row = int(block[place])
             moved[place], lows[place] = weights[row], _least_weight(row, positives)
             # Centred, so that float32 resolves the differences between slopes.
             slopes[place] = slope[row] - middle
@@ -173,7 +174,7 @@ def _optimise(
     size, zero, tiny = len(slope), np.float32(0), np.float32(1e-12)
     capped, floored = np.empty(size, np.float32), np.empty(size, np.float32)
 
-    def mark_bounds(place: int) -> None:
+    def mark_bounds(place: int | np.int32) -> None:
         capped[place] = zero if weights[place] < low[place] + 1 else _FAR
         floored[place] = zero if weights[place] > low[place] else _FAR
 
