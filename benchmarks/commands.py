@@ -1,17 +1,21 @@
 """Time every command, and its Python function, by size of input and on awkward inputs.
 
-    python -m benchmarks.commands --sites small usual large
-    python -m benchmarks.commands --sites striped jpeg degrees bands scenes polygons
+    python -m benchmarks.commands --prepare                 # makes the inputs, once
+    python -m benchmarks.commands                           # every site
+    python -m benchmarks.commands --sites large --only train predict --ways function
 
 A command is a whole process. Its function is called in this one, which keeps its libraries from
-one call to the next. Each starts with an empty cache, and training is cut to a few steps, so that
-the figures show everything else.
+one call to the next. Start-up is nothing beside the jobs of the three longest sites, so their
+functions run only if `--ways` asks. Each site starts with an empty cache, and training is cut to
+a few steps, so that the figures show everything else. A job that fails does not stop the others.
 """
 
 import os
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,11 +38,17 @@ from benchmarks.inputs import (
     write_repeated,
 )
 from benchmarks.measure import measure_tussock, report
+from tussock.learning.catalogue import load_method
 
 SMALL, USUAL, LARGE = (1024, 1024), (4096, 4096), (13_312, 13_312)
 SCENES, SCENE_SIDE = 5000, 64
 _DEGREES = Affine(6.6e-7, 0, 15, 0, -4.5e-7, 46.95)
 _AWKWARD = ("inspect", "stack", "features", "train", "predict", "assess")
+_LARGE = (*_AWKWARD, "sample", "explain")
+# The mosaics repeat one survey, so `select`, which drops copies, would see the same rows in each.
+_USUAL = (*_LARGE, "map", "compare")
+_SMALL = (*_USUAL, "methods", "select", "export", "fuse")
+_LONG = ("large", "scenes", "polygons")
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,16 @@ class Site:
     commands: tuple[str, ...] = _AWKWARD
 
 
-def sized(folder: Path, shape: tuple[int, int], polygons: int) -> Site:
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    cpu_seconds: float
+    peak_gb: float = 0
+
+
+def sized(folder: Path, shape: tuple[int, int], polygons: int, commands: tuple[str, ...]) -> Site:
     images = [mosaic(folder, shape, sensor) for sensor in ("rgb", "ms")]
-    return Site(images, plots(folder, shape, polygons), tuple(calls(Site([], folder), folder, "")))
+    return Site([*images], plots(folder, shape, polygons), commands)
 
 
 def stored_as(folder: Path, kind: str, **profile: object) -> Site:
@@ -92,13 +109,17 @@ def many_scenes(folder: Path) -> Site:
         corner = Affine(PIXEL, 0, LEFT + col * PIXEL, 0, -PIXEL, TOP - row * PIXEL)
         path = folder / "scenes" / f"{number}.tif"
         write_repeated(path, part, part.shape[1:], names, transform=corner, tiled=False)
-    return Site([folder / "scenes" / "{id}.tif"], plots(folder, USUAL, 500))
+    return Site(
+        [folder / "scenes" / "{id}.tif"],
+        plots(folder, USUAL, 500),
+        ("inspect", "train", "predict", "assess"),
+    )
 
 
 SITES: dict[str, Callable[[Path], Site]] = {
-    "small": lambda folder: sized(folder, SMALL, 100),
-    "usual": lambda folder: sized(folder, USUAL, 500),
-    "large": lambda folder: sized(folder, LARGE, 5000),
+    "small": lambda folder: sized(folder, SMALL, 100, _SMALL),
+    "usual": lambda folder: sized(folder, USUAL, 500, _USUAL),
+    "large": lambda folder: sized(folder, LARGE, 5000, _LARGE),
     "striped": lambda folder: stored_as(folder, "striped", tiled=False, compress="lzw"),
     "jpeg": lambda folder: stored_as(folder, "jpeg", compress="jpeg", photometric="ycbcr"),
     "degrees": in_degrees,
@@ -147,9 +168,7 @@ def calls(site: Site, out: Path, method: str) -> dict[str, tuple[list[Any], dict
     }
 
 
-def as_command(
-    name: str, arguments: list[Any], options: dict[str, Any], cache: Path
-) -> list[float]:
+def as_command(name: str, arguments: list[Any], options: dict[str, Any], cache: Path) -> Timing:
     words = [word for each in arguments for word in (each if isinstance(each, list) else [each])]
     for key, value in options.items():
         if key == "settings":
@@ -157,38 +176,77 @@ def as_command(
         else:
             words += [f"--{key.replace('_', '-')}", value]
     done = measure_tussock(cache, name, *words)
-    return [done.seconds, done.cpu_seconds, done.peak_gb]
+    return Timing(done.seconds, done.cpu_seconds, done.peak_gb)
 
 
-def as_function(
-    name: str, arguments: list[Any], options: dict[str, Any], cache: Path
-) -> list[float]:
+def as_function(name: str, arguments: list[Any], options: dict[str, Any], cache: Path) -> Timing:
     os.environ["TUSSOCK_CACHE"] = str(cache)
+    load_method("compact")  # so that the first call is not charged for importing PyTorch
     function, start, cpu = getattr(tussock, name), time.perf_counter(), time.process_time()
     function(*arguments, **options)
-    return [time.perf_counter() - start, time.process_time() - cpu, np.nan]
+    return Timing(time.perf_counter() - start, time.process_time() - cpu)
+
+
+WAYS = {"command": as_command, "function": as_function}
+
+
+def timed(
+    site: Site, way: str, only: Sequence[str], method: str, folder: Path
+) -> Iterator[tuple[str, Timing | None]]:
+    """Each job in turn, with None for one that failed."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        for job, call in calls(site, Path(scratch), method).items():
+            if job in only:
+                try:
+                    timing = WAYS[way](job, *call, Path(scratch, "cache"))
+                except Exception:
+                    traceback.print_exc()
+                    timing = None
+                yield job, timing
+
+
+def report_by_job(timings: dict[tuple[str, str], dict[str, Timing | None]]) -> None:
+    """From the timings of each job and site, by way."""
+    jobs, sites = (list(dict.fromkeys(names)) for names in zip(*timings, strict=True))
+
+    def cell(job: str, site: str) -> str | None:
+        texts = []
+        for way, timing in timings.get((job, site), {}).items():
+            text = f"{timing.seconds:.{int(timing.seconds < 9.95)}f}" if timing else "failed"
+            texts.append(text if way == "command" else f"({text})")
+        return " ".join(texts) or None
+
+    def peak(site: str) -> str | None:
+        commands = (timings.get((job, site), {}).get("command") for job in jobs)
+        most = max((each.peak_gb for each in commands if each), default=None)
+        return None if most is None else f"{most:.1f}"
+
+    rows = [[job, *(cell(job, site) for site in sites)] for job in jobs]
+    report(["Seconds (as a function)", *sites], [*rows, ["Peak GB of any", *map(peak, sites)]])
 
 
 def main() -> None:
-    ways = {"command": as_command, "function": as_function}
     parser = parser_with_folder(__doc__)
-    parser.add_argument("--sites", nargs="+", choices=SITES, default=["small"])
-    parser.add_argument("--only", nargs="+", help="commands, with those whose files they read")
-    parser.add_argument("--ways", nargs="+", choices=ways, default=list(ways))
+    parser.add_argument("--sites", nargs="+", choices=SITES, default=list(SITES))
+    parser.add_argument(
+        "--only", nargs="+", choices=_SMALL, help="commands, with those whose files they read"
+    )
+    parser.add_argument("--ways", nargs="+", choices=WAYS)
     parser.add_argument("--method", default="auto")
     options = parser.parse_args()
     sites = {name: SITES[name](options.folder) for name in options.sites}
-    rows = []
-    for name, site in () if options.prepare else sites.items():
-        for way in options.ways:
-            with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
-                for command, call in calls(site, Path(scratch), options.method).items():
-                    if command in site.commands and command in (options.only or [command]):
-                        figures = ways[way](command, *call, Path(scratch, "cache"))
-                        rows.append((name, command, way, *figures))
-                        print(*rows[-1][:3], f"{figures[1]:.1f} s of CPU", flush=True)
-    if rows:
-        report(("Input", "Job", "Run as", "Seconds", "CPU seconds", "Peak GB"), rows)
+    if options.prepare:
+        return
+    timings: dict[tuple[str, str], dict[str, Timing | None]] = {}
+    for name, site in sites.items():
+        only = options.only or site.commands
+        for way in options.ways or (["command"] if name in _LONG else WAYS):
+            for job, timing in timed(site, way, only, options.method, options.folder):
+                timings.setdefault((job, name), {})[way] = timing
+                figures = [f"{k} {v:.1f}" for k, v in vars(timing).items() if v] if timing else []
+                print(name, job, f"{way}:", ", ".join(figures) or "failed", flush=True)
+    report_by_job(timings)
+    sys.exit(not all(all(ways.values()) for ways in timings.values()))
 
 
 if __name__ == "__main__":
