@@ -62,12 +62,14 @@ class ChainPredictor:
         def sample(count: int) -> Sequence[Tile]:
             return [fullest_tile(block) for block in workload.sample(count)]
 
-        return self.segmenter.choose_precision(replace(workload, sample=sample))
+        chosen = self.segmenter.choose_precision(replace(workload, sample=sample))
+        return self.fuser.network.choose_precision(workload) if chosen == "winograd" else chosen
 
     def runner(self, precision: Precision) -> Runner:
         segment, group = self.segmenter.runner(precision), self.segmenter.inputs[0].name
+        full: Precision = "winograd" if precision == "winograd" else "float32"
         return lambda block: run_in_tiles(
-            {group: self.fuser.fuse_block(block)}, self.segmenter, segment
+            {group: self.fuser.fuse_block(block, full)}, self.segmenter, segment
         )
 
     def store(self) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -79,9 +79,10 @@ class OpenVinoRuntime:
         if "BF16" in self._abilities or core_count() > 2 * thread_count():
             return "float32"
         shapes = [tuple(side if side > 0 else -8 * side for side in each) for each in self._shapes]
-        batches = pixels / (self._batch * shapes[0][-1] ** 2)
+        # Each core's, less those whose gain goes in checking the rewritten graph.
+        batches = pixels / (self._batch * shapes[0][-1] ** 2) / thread_count() - 3
         work = batches * suited_work(self._read("float32", shapes, self._batch))
-        return "winograd" if work > _REWRITING_PAYS * thread_count() else "float32"
+        return "winograd" if work > _REWRITING_PAYS else "float32"
 
     def reduced_precisions(self, full: Precision, seconds: float) -> list[Precision]:
         halves = {"BF16": "bfloat16", "FP16": "float16"}

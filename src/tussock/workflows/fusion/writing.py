@@ -17,7 +17,7 @@ from tussock.survey.source import Source
 from tussock.survey.survey import Scene, Survey
 from tussock.tiling.engine import Chunk, Job, run_jobs
 from tussock.workflows.steps.chunks import MapChunk
-from tussock.workflows.steps.mapping import other_outputs, raster_path
+from tussock.workflows.steps.mapping import other_outputs, raster_path, settle_precision
 
 CHUNK_SIDE = 512
 
@@ -54,9 +54,10 @@ def write_fused(
     network = fuser.network
     work = work / fingerprint(predictor_digest(network), fuser.finishing, survey.fingerprint)
     blending, shared = [], SharedTiles()
+    precision = settle_precision(network, survey, work, "auto")
     for scene in survey.scenes:
         outputs = other_outputs(network, work, scene)
-        compute = MapChunk(scene, network, "float32", outputs, shared=shared)
+        compute = MapChunk(scene, network, precision, outputs, shared=shared)
         blending.append(Job(scene.grid, compute, outputs, chunk_side(network, 0)))
     run_jobs(blending, work / "blocks", "Fusing")
     scenes, finishing = [], []
