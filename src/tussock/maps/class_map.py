@@ -18,6 +18,7 @@ from tussock.labels.classes import CLASSES_TAG, ClassTable
 from tussock.labels.grounds import Place
 from tussock.labels.learned import LearnedLabels
 from tussock.maps.legend import IMAGE_TAG, LEARNED_TAG
+from tussock.storage.gdal import configure_gdal
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,7 @@ class ClassMap:
 
 @contextmanager
 def _reading(path: Path, **options: str) -> Iterator[DatasetReader]:
+    configure_gdal()
     try:
         # Listing a folder of thousands of maps takes as long as opening one.
         with (
