@@ -1,6 +1,7 @@
 """Winograd's convolution in mapping, against eager PyTorch."""
 
 import gc
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,6 +12,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from tussock.models.network.fast_convolution import Convolution
 from tussock.models.network.openvino_runtime import OpenVinoRuntime
 from tussock.models.network.rewriting import rewrite
 from tussock.models.predictor import PROBABILITIES
@@ -31,9 +33,10 @@ class Tangle(Network):
         self.twin, self.other_twin, self.low = plain(16, 16), plain(16, 16), plain(16, 32)
         self.wide, self.grouped = plain(16, 16, padding=2, dilation=2), plain(32, 32, groups=2)
         self.joined, self.last = plain(96, 32, bias=False), plain(32, 3)
+        self.precise = plain(16, 16).double()
 
     def forward(self, image):
-        first = self.first(image).relu()
+        first = self.precise(self.first(image).double()).float().relu()
         state = functional.hardtanh(self.twin(first) + first, 0, 0.5)
         low = self.low(self.down(state)).relu()
         larger = [functional.interpolate(low, None, 2.0, mode) for mode in ("nearest", "bilinear")]
@@ -68,6 +71,43 @@ def test_the_rewritten_graph_gives_the_same_probabilities(side, shapes, monkeypa
     del own, run, found
     gc.collect()
     assert [each() for each in weights] == [None] * 4
+
+
+@pytest.fixture
+def operations(monkeypatch):
+    """Every one that is made, and the threads that call on them."""
+    made, threads = [], set()
+
+    def note(name):
+        def noted(operation, *arguments, plain=getattr(Convolution, name)):  # noqa: B008
+            threads.add(threading.current_thread())
+            if name == "__init__":
+                made.append(operation)
+            return plain(operation, *arguments)
+
+        monkeypatch.setattr(Convolution, name, noted)
+
+    for name in ("__init__", "validate_and_infer_types", "evaluate"):
+        note(name)
+    monkeypatch.setattr("tussock.models.network.openvino_runtime.thread_count", lambda: 1)
+    return made, threads
+
+
+def test_neither_changing_sizes_nor_finished_graphs_hold_memory(operations):
+    (made, _), run, counts = operations, runtime(-64).prepared("winograd"), []
+    for side in range(8, 48, 2):
+        run([np.zeros((1, 2, side, side), "float32")])
+        counts.append(len(made))
+    assert counts[-1] == counts[0] > 0
+    del run
+    gc.collect()
+    assert not any(operation.inputs() for operation in made)
+
+
+def test_ctrl_c_cannot_land_inside_openvino(operations):
+    runtime(-64).prepared("winograd")([np.zeros((1, 2, 8, 8), "float32")])
+    _, threads = operations
+    assert threads and threading.main_thread() not in threads
 
 
 def test_only_a_job_that_repays_loading_it_is_rewritten(monkeypatch):

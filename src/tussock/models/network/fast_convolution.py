@@ -1,5 +1,6 @@
 """Winograd's convolution as an operation of OpenVINO, on images with their channels last."""
 
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -22,12 +23,16 @@ def transformed(filters: Floats) -> Floats:
 
 
 class Convolution(openvino.Op):
-    """OpenVINO never frees an operation written in Python, so this does not own its `weights`."""
+    """OpenVINO never frees an operation written in Python.
+
+    So this does not own its `weights`, and when they go it lets go of the graph before it.
+    """
 
     def __init__(self, inputs: Sequence[openvino.Output], weights: Floats) -> None:
         super().__init__(self)
-        self._weights: Any = weakref.ref(weights)
+        self._weights: Any = weakref.ref(weights, lambda _: self.set_arguments([]))
         self._channels = weights.shape[2]
+        self._spares: dict[int, Convolution] = {}
         self.set_arguments(inputs)
         self.constructor_validate_and_infer_types()
 
@@ -40,7 +45,14 @@ class Convolution(openvino.Op):
         self.set_output_type(0, openvino.Type.f32, shape)
 
     def clone_with_new_inputs(self, inputs: Sequence[openvino.Output]) -> "Convolution":
-        return Convolution(inputs, self._weights())
+        if inputs[0].get_node().get_type_name() != "Constant":
+            return Convolution(inputs, self._weights())
+        # Whenever a window's size changes, OpenVINO asks a copy outside the graph for its shape.
+        if (thread := threading.get_ident()) not in self._spares:
+            self._spares[thread] = Convolution(inputs, self._weights())
+        self._spares[thread].set_arguments(inputs)
+        self._spares[thread].validate_and_infer_types()
+        return self._spares[thread]
 
     def visit_attributes(self, visitor: Any) -> bool:
         # OpenVINO merges operations whose inputs and attributes are the same.

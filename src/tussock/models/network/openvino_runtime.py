@@ -63,6 +63,8 @@ class OpenVinoRuntime:
         # One that was given must not be mistaken for this machine's own.
         self._given, marks = calibration, [zlib.crc32(part) for part in calibration]
         self._int8 = f"{fingerprint(self._key, marks) if marks else self._key}.int8"
+        # Graphs compile and run only here. Ctrl-C reaches the main thread alone, and crashes
+        # OpenVINO if that thread is inside an operation written in Python.
         self._pool = ThreadPoolExecutor(thread_count())
         self._infers: dict[tuple[Precision, int], _Infer] = {}
 
@@ -112,7 +114,7 @@ class OpenVinoRuntime:
             return list(chain.from_iterable(self._pool.map(infer, batches)))
 
         def one(inputs: Inputs) -> Tile:
-            return self._compiled(precision, 1)([inputs])[0]
+            return self._pool.submit(self._compiled(precision, 1), [inputs]).result()[0]
 
         return Batched(one, many, self._batch * _streams(precision))
 
@@ -121,7 +123,8 @@ class OpenVinoRuntime:
             if (precision, batch) not in self._infers:
                 # Those that were only tried would hold their intermediates for the whole run.
                 self._infers = {key: own for key, own in self._infers.items() if precision in key}
-                self._infers[precision, batch] = self._compile(precision, batch)
+                compiling = self._pool.submit(self._compile, precision, batch)
+                self._infers[precision, batch] = compiling.result()
             return self._infers[precision, batch]
 
     def _compile(self, precision: Precision, batch: int) -> _Infer:
@@ -140,6 +143,7 @@ class OpenVinoRuntime:
         idle: queue.SimpleQueue[openvino.InferRequest] = queue.SimpleQueue()
         for _ in range(_streams(precision)):
             idle.put(compiled.create_infer_request())
+        names = self._names  # holding `self` would keep all this until a search for cycles
 
         def infer(tiles: Sequence[Inputs], _kept: object = weights) -> list[Tile]:
             # A short batch is filled up, since other kernels would round differently.
@@ -147,7 +151,7 @@ class OpenVinoRuntime:
             request = idle.get()
             try:
                 results = request.infer(inputs, share_inputs=True, share_outputs=True)
-                return unstacked(self._names, results.to_tuple(), len(tiles))
+                return unstacked(names, results.to_tuple(), len(tiles))
             finally:
                 idle.put(request)
 

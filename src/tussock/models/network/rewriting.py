@@ -70,7 +70,9 @@ def _suited(graph: openvino.Model) -> Iterator[openvino.Node]:
         if node.get_type_name() == "Convolution" and _has(node, _PLAIN):
             filters, shape = node.input_value(1).get_node(), node.get_output_partial_shape(0)
             pixels = math.prod(shape.to_shape()) / filters.shape[0] if shape.is_static else math.inf
-            if filters.get_type_name() == "Constant" and suits(list(filters.shape), pixels):
+            is_fixed = filters.get_type_name() == "Constant"
+            is_float32 = node.get_element_type() == openvino.Type.f32
+            if is_fixed and is_float32 and suits(list(filters.shape), pixels):
                 yield node
 
 
