@@ -2,6 +2,7 @@
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from tussock.training.substituting import WinogradConvolutions
 from tussock.winograd.suiting import suits
 
 pytestmark = pytest.mark.skipif(not suits((16, 16, 3, 3), 1e6), reason="it is for x86 processors")
+LAYOUTS = [torch.contiguous_format, torch.channels_last]
 
 
 def with_gradients(function, gradient, *inputs):
@@ -32,7 +34,7 @@ def close(found, expected):
     count=st.integers(1, 3),
     channels=st.tuples(*[st.sampled_from([16, 32, 48])] * 2),
     sides=st.tuples(*[st.integers(1, 21)] * 2),
-    layout=st.sampled_from([torch.contiguous_format, torch.channels_last]),
+    layout=st.sampled_from(LAYOUTS),
     threads=st.integers(1, 2),
 )
 @example(2, (64, 32), (70, 61), torch.channels_last, 2)  # in several blocks
@@ -72,6 +74,7 @@ def test_only_plain_convolutions_are_replaced(options, replaced, monkeypatch):
     torch.manual_seed(0)
     usual = {"in_channels": 32, "out_channels": 32, "kernel_size": 3, "padding": 1}
     layer, images, calls = torch.nn.Conv2d(**usual | options), torch.randn(2, 32, 12, 13), []
+    layer.to(memory_format=torch.channels_last)
     exact, apply = copy.deepcopy(layer).double(), Convolution.apply
     monkeypatch.setattr(Convolution, "apply", lambda *inputs: calls.append(1) or apply(*inputs))
     with WinogradConvolutions():
@@ -80,6 +83,28 @@ def test_only_plain_convolutions_are_replaced(options, replaced, monkeypatch):
     expected = torch.autograd.grad(exact(images.double()).relu().sum(), list(exact.parameters()))
     assert bool(calls) == replaced
     close(found, expected)
+
+
+@pytest.mark.parametrize("images_layout", LAYOUTS)
+@pytest.mark.parametrize("filters_layout", LAYOUTS)
+def test_the_result_lies_in_memory_as_pytorchs_does(images_layout, filters_layout):
+    layer = torch.nn.Conv2d(16, 16, 3, padding=1).to(memory_format=filters_layout)
+    images = torch.zeros(2, 16, 20, 20).contiguous(memory_format=images_layout)
+    with WinogradConvolutions():
+        found = layer(images)
+    assert found.stride() == layer(images).stride()
+
+
+def test_a_gradient_has_gradients_of_its_own():
+    def slope(convolve, images, filters):
+        total = convolve(images, filters).square().sum()
+        return torch.autograd.grad(total, images, create_graph=True)[0]
+
+    torch.manual_seed(0)
+    tensors = torch.randn(1, 16, 9, 7), torch.randn(1, 16, 9, 7), torch.randn(32, 16, 3, 3)
+    plain = partial(slope, partial(torch.conv2d, padding=1))
+    found = with_gradients(partial(slope, Convolution.apply), *tensors)
+    close(found, with_gradients(plain, *(each.double() for each in tensors)))
 
 
 def test_threads_may_train_at_once():

@@ -33,12 +33,24 @@ class Convolution(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        images, filters, gradient = map(_array, (*context.saved_tensors, *gradients))
+        tensors = (*context.saved_tensors, *gradients)
+        if torch.is_grad_enabled():  # these gradients will have gradients of their own
+            return _differentiable_gradients(*tensors)
+        images, filters, gradient = map(_array, tensors)
         by_images, by_filters = context.needs_input_grad
         return (
             _convolved(gradient, filters[:, ::-1, ::-1]) if by_images else None,
             _filter_gradient(images, gradient) if by_filters else None,
         )
+
+
+def _differentiable_gradients(
+    images: Tensor, filters: Tensor, gradient: Tensor
+) -> tuple[Tensor, Tensor]:
+    return (
+        torch.nn.grad.conv2d_input(images.shape, filters, gradient, padding=1),
+        torch.nn.grad.conv2d_weight(images, filters.shape, gradient, padding=1),
+    )
 
 
 def _convolved(images: Floats, filters: Floats) -> Tensor:

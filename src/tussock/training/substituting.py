@@ -34,6 +34,8 @@ def _is_plain(images: Tensor, filters: Tensor, _: Tensor | None = None, *geometr
         and images.ndim == 4
         and images.shape[1] == filters.shape[1]
         and images.dtype == filters.dtype == torch.float32
+        # Only then does PyTorch's result have its channels last too, and `view` depends on that.
+        and 1 in (images.stride(1), filters.stride(1))
         and suits(filters.shape, images.numel() / images.shape[1])
         and 9 * images.numel() * len(filters) >= _LEAST_WORK
     )
