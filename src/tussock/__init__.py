@@ -12,6 +12,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # Large memory pages spare PyTorch a seventh of a large network's training step on Linux.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# numba keeps compiled code beside the source or at home, and fails if it can write to neither.
+if (_cache := os.environ.get("TUSSOCK_CACHE")) and not os.access(__path__[0], os.W_OK):
+    os.environ.setdefault("NUMBA_CACHE_DIR", f"{_cache}{os.sep}compiled")
 
 __version__ = "0.3.0"
 

@@ -67,11 +67,12 @@ def test_a_killed_builds_files_go_and_the_users_own_never(folder, monkeypatch):
     (folder / f".{NEW}.tif").mkdir()
     (folder / f".{NEW}.tif" / "points").touch()
     (folder / "thesis.tif").touch()
+    (folder / "20240611093015123456.tif").write_text("a flight, named by its time")
     trim(folder)
     assert not list(folder.glob(".*"))
     monkeypatch.setitem(cache.IDLE_BYTES, "heights", 0)
     trim(folder)
-    assert keys(folder) == {"thesis"}
+    assert keys(folder) == {"thesis", "20240611093015123456"}
 
 
 def test_abandoned_training_is_trimmed_too(folder, monkeypatch):
@@ -89,3 +90,14 @@ def test_a_cache_that_cannot_be_written_still_serves(folder, monkeypatch):
 
     monkeypatch.setattr(cache, "claim", refuse)
     assert cached_file(f"heights/{NEW}.tif", None).stat().st_size == 10
+
+
+def test_a_read_only_installation_keeps_its_compiled_code_in_the_cache(folder, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    script = (
+        "import os; from unittest.mock import patch\n"
+        "with patch('os.access', return_value=False): import tussock\n"
+        "from tussock.survey.heights.per_point import _split; _split(1.5, 10)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert list(folder.parent.glob("compiled/*/per_point._split*"))

@@ -27,7 +27,8 @@ IDLE_BYTES = {
 """For each kind of entry, how much is kept of those that no process is using."""
 
 # The cache may be any folder of the user's, so nothing under another name is ever removed.
-_ENTRY = re.compile(r"\.?([0-9a-f]{20})(\.|$)")
+# Twenty digits are far more likely the user's time stamp, to the microsecond, than a fingerprint.
+_ENTRY = re.compile(r"\.?(?!\d{20})([0-9a-f]{20})(\.|$)")
 
 
 def cache_folder() -> Path:
