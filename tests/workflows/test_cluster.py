@@ -16,9 +16,11 @@ from survey_files import noise, write
 
 import tussock
 from tussock.errors import InputError, TussockError
+from tussock.models.network.openvino_runtime import OpenVinoRuntime
 from tussock.models.network.predictor import NetworkPredictor
 from tussock.progress import listening
 from tussock.tiling.cluster import check_scheduler, on_cluster
+from tussock.winograd.suiting import suits
 
 distributed = pytest.importorskip("distributed")
 
@@ -130,16 +132,46 @@ def test_a_file_that_workers_cannot_see_is_named(cluster, tmp_path, monkeypatch)
         check_scheduler(address, [tmp_path / "/proc/self/cwd/rgb.tif"])
 
 
+def small_network(folder):
+    values, model = noise(size=128), folder / "model.tussock"
+    mask = write(folder / "mask.tif", 1 + (values[0] > values[1]).astype("uint8"))
+    options = {"labels": mask, "steps": 3, "holdout": 0, "settings": {"pretrained": False}}
+    tussock.train(write(folder / "training.tif", values), output=model, **options)
+    return model
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not suits((16, 16, 3, 3), 1e6), reason="it is for x86 processors")
+def test_winograds_map_is_the_same_on_workers_and_after_a_break(cluster, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    def predict(name, **options):
+        return tussock.predict(model, image, output=tmp_path / name, **options).folder
+
+    model = small_network(tmp_path)
+    image = write(tmp_path / "rgb.tif", noise(3, (200, 20_000)), tiled=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(OpenVinoRuntime, "full_precision", lambda *_: "winograd")
+        patch.setattr(OpenVinoRuntime, "reduced_precisions", lambda *_: [])
+        local, shared = predict("local"), predict("shared", scheduler=cluster.with_workers(2))
+        stop = listening(lambda name, _: nullcontext(interrupt if name == "Mapping" else float))
+        with stop, pytest.raises(KeyboardInterrupt):
+            predict("broken")
+    (record,) = (tmp_path / "broken").rglob("precision.json")
+    assert json.loads(record.read_text()) == "winograd"
+    for folder in (shared, predict("broken")):
+        for name in ("map.tif", "confidence.tif"):
+            same_rasters(local / name, folder / name)
+
+
 @pytest.mark.slow
 def test_workers_with_an_empty_cache_give_the_local_8_bit_map(cluster, tmp_path, monkeypatch):
     def eight_bits(predictor, workload):
         predictor._runtime.calibrate("int8", [predictor.scaled(x) for x in workload.sample(2)])
         return "int8"
 
-    values, model = noise(size=128), tmp_path / "model.tussock"
-    mask = write(tmp_path / "mask.tif", 1 + (values[0] > values[1]).astype("uint8"))
-    options = {"labels": mask, "steps": 3, "holdout": 0, "settings": {"pretrained": False}}
-    tussock.train(write(tmp_path / "training.tif", values), output=model, **options)
+    model = small_network(tmp_path)
     image = write(tmp_path / "rgb.tif", noise(3, (64, 5000)), tiled=True)
     exact = tussock.predict(model, image, output=tmp_path / "exact")
     monkeypatch.setattr(NetworkPredictor, "choose_precision", eight_bits)
