@@ -5,7 +5,7 @@ alone, on the same tiles already in memory: its rate on some of them, times thei
 Converting a network happens once on a machine, so it is timed apart and is in neither.
 
 By default each network trains for one step of its short recipe, on a simulated survey. That is
-enough to time float32. With --models and --inputs, `predict` chooses its own precision.
+enough to time float32. Only --models, with --inputs, can pass the test for a lower precision.
 """
 
 import argparse
@@ -58,7 +58,7 @@ def eager_seconds(network: MappingHead, tiles: Sequence[Inputs]) -> float:
     return spent / done
 
 
-def timed(path: Path, inputs: Sequence[str], precision: str, folder: Path) -> tuple[object, ...]:
+def timed(path: Path, inputs: Sequence[str], folder: Path) -> tuple[object, ...]:
     model = load_model(path)
     predictor, tiling = model.predictor, model.predictor.tiling
     assert isinstance(predictor, NetworkPredictor) and tiling.tile, "it must have fixed tiles"
@@ -73,7 +73,7 @@ def timed(path: Path, inputs: Sequence[str], precision: str, folder: Path) -> tu
     start = time.perf_counter()
     predictor.runner("float32")
     converting = time.perf_counter() - start
-    options = "-o", folder, "--precision", precision, "--overwrite", "--json"
+    options = "-o", folder, "--overwrite", "--json"
     ours = measure(*TUSSOCK, "predict", path, *inputs, *options)
     method, chosen = model.card.training.method, json.loads(ours.output)["precision"]
     leads = single / ours.seconds, batched / ours.seconds
@@ -93,14 +93,14 @@ def main() -> None:
     if bool(options.models) != bool(options.inputs):
         parser.error("--models and --inputs go together")
     if options.models:
-        cases, precision = [(model, options.inputs) for model in options.models], "auto"
+        cases = [(model, options.inputs) for model in options.models]
     else:
-        cases, precision = prepare(options.folder, options.methods, options.side), "float32"
+        cases = prepare(options.folder, options.methods, options.side)
     if options.prepare:
         return
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TUSSOCK_CACHE"] = cache
-        rows = [timed(*case, precision, options.folder / "map") for case in cases]
+        rows = [timed(*case, options.folder / "map") for case in cases]
     header = "Method", "Tiles", "Precision", "Converting, s", "predict, s", "Peak GB", "Eager, s"
     report((*header, "× eager", f"× eager in batches of {BATCH}"), rows)
 
