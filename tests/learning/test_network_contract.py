@@ -6,6 +6,7 @@ the names. `-m slow` takes full-size networks.
 
 import pickle
 import re
+import weakref
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -170,6 +171,10 @@ def test_saving_and_loading_keeps_the_predictions(fitted, tmp_path):
     save_model(Model(card, fitted.predictor), tmp_path / "model.tussock")
     loaded = pickle.loads(pickle.dumps(load_model(tmp_path / "model.tussock").predictor))
     np.testing.assert_array_equal(probabilities(fitted.scene, loaded), fitted.probabilities)
+    # Its compiled networks may hold gigabytes, so it must go without a search for cycles.
+    left = weakref.ref(loaded)
+    del loaded
+    assert left() is None
 
 
 @pytest.mark.slow

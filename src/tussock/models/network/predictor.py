@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -73,16 +73,7 @@ class NetworkPredictor:
 
     def module(self) -> "Network":
         """A fresh PyTorch module with the trained weights, in evaluation mode."""
-        import torch
-
-        try:
-            network = self.settings.network.build(pretrained=False)
-            network.load_state_dict({k: torch.tensor(v) for k, v in self.weights.items()})
-        except (RuntimeError, TypeError, LookupError, ArithmeticError) as error:
-            raise InputError(
-                "The model's weights do not fit its network, so the file is damaged. Train again."
-            ) from error
-        return network.eval()
+        return _module(self.settings.network, self.weights)
 
     def scaled(self, tile: Tile) -> list[Floats]:
         """The network's inputs, each with a batch axis, and 0 for no data."""
@@ -116,7 +107,9 @@ class NetworkPredictor:
         from tussock.models.network.openvino_runtime import OpenVinoRuntime
 
         digest = predictor_digest(self)
-        return OpenVinoRuntime(self.module, names, self.shapes(), digest, self.calibration)
+        # Holding `self` would keep gigabytes of intermediates until a search for cycles.
+        build = partial(_module, self.settings.network, self.weights)
+        return OpenVinoRuntime(build, names, self.shapes(), digest, self.calibration)
 
     def shapes(self) -> list[tuple[int, ...]]:
         """Of each input, where a side that can vary is minus a length that it may have."""
@@ -133,3 +126,16 @@ class NetworkPredictor:
     @classmethod
     def restore(cls, settings: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
         return cls(NetworkSettings.model_validate(settings), arrays)
+
+
+def _module(spec: NetworkSpec, weights: Mapping[str, Array]) -> "Network":
+    import torch
+
+    try:
+        network = spec.build(pretrained=False)
+        network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+    except (RuntimeError, TypeError, LookupError, ArithmeticError) as error:
+        raise InputError(
+            "The model's weights do not fit its network, so the file is damaged. Train again."
+        ) from error
+    return network.eval()
