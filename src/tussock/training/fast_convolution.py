@@ -13,6 +13,7 @@ import cv2
 import numba
 import torch
 from torch import Tensor
+from torch.nn.grad import conv2d_input, conv2d_weight
 
 from tussock.arrays import Floats
 from tussock.winograd.convolving import aligned, block_tiles, planes, tile_count
@@ -48,8 +49,8 @@ def _differentiable_gradients(
     images: Tensor, filters: Tensor, gradient: Tensor
 ) -> tuple[Tensor, Tensor]:
     return (
-        torch.nn.grad.conv2d_input(images.shape, filters, gradient, padding=1),
-        torch.nn.grad.conv2d_weight(images, filters.shape, gradient, padding=1),
+        conv2d_input(images.shape, filters, gradient, padding=1),
+        conv2d_weight(images, filters.shape, gradient, padding=1),
     )
 
 
