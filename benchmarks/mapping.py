@@ -33,6 +33,7 @@ def main() -> None:
     part = mosaic(folder, (PEER_SIDE, PEER_SIDE))
     models = {
         "default": trained_model(folder, "auto", "--steps", 200),
+        "by pixel": trained_model(folder, "detail", "--steps", 50, "--set", "detail=true"),
         "DINOv2 kept": trained_model(folder, "dinov2", "--steps", 50, "--set", "dinov2=keep"),
     }
     images = {n: mosaic(folder, (math.ceil(math.sqrt(n * 1e6)),) * 2) for n in options.megapixels}

@@ -13,7 +13,7 @@ class Runtime:
     def __init__(self, lost=None, full="float32"):
         self.lost, self.full, self.costs = lost, full, []
 
-    def full_precision(self, pixels):
+    def full_precision(self, pixels, scenes):
         return self.full
 
     def reduced_precisions(self, full, seconds):

@@ -22,6 +22,11 @@ from tussock.winograd.suiting import suits
 pytestmark = pytest.mark.skipif(not suits((16, 16, 3, 3), 1e6), reason="it is for x86 processors")
 
 
+@pytest.fixture(autouse=True)
+def narrow_layers_count(monkeypatch):
+    monkeypatch.setattr("tussock.models.network.rewriting._WIDE", 16)
+
+
 class Tangle(Network):
     """Everything that is rewritten, beside things that only look like it."""
 
@@ -114,5 +119,5 @@ def test_only_a_job_that_repays_loading_it_is_rewritten(monkeypatch):
     monkeypatch.setattr(OpenVinoRuntime, "_abilities", ["FP32"])
     monkeypatch.setattr("tussock.models.network.openvino_runtime.core_count", lambda: 1)
     for side in (64, -64):
-        chosen = map(runtime(side).full_precision, (10**5, 10**8))
-        assert list(chosen) == ["float32", "winograd"]
+        chosen = map(runtime(side).full_precision, (10**5, 10**8, 10**8), (1, 1, 5000))
+        assert list(chosen) == ["float32", "winograd", "winograd" if side > 0 else "float32"]

@@ -65,4 +65,5 @@ def workload(predictor: Predictor, survey: Survey) -> Workload:
     return Workload(
         pixels=sum(scene.grid.height * scene.grid.width for scene in survey.scenes),
         sample=lambda count: sample_tiles(survey, predictor.inputs, side=side, count=count),
+        scenes=len(survey.scenes),
     )

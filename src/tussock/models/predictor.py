@@ -64,6 +64,7 @@ class Workload:
     pixels: int
     sample: Callable[[int], Sequence[Tile]]
     """Gives up to that many small input tiles, spread over the survey."""
+    scenes: int = 1
 
 
 class Predictor(Protocol):

@@ -112,12 +112,10 @@ class Compact(Network):
         state = self.decode8(state)
         if not self.detail:
             return self.head(state)
-        state = self.bands2(values) + doubled(
-            self.decode4(self.skip4(features4) + bands4 + doubled(state))
-        )
-        if thin2 is None:
-            return functional.pixel_shuffle(self.head(state), 2)
-        return functional.pixel_shuffle(self.head(state + thin2), 2) + self.pixel(values)
+        state = self.decode4(self.skip4(features4) + bands4 + doubled(state))
+        bands2 = self.bands2(values) if thin2 is None else self.bands2(values) + thin2
+        logits = functional.pixel_shuffle(self.head(bands2 + doubled(state)), 2)
+        return logits if thin2 is None else logits + self.pixel(values)
 
     def by_pixel(self, decisions: Tensor) -> Outputs:
         if self.detail:

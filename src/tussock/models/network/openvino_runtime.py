@@ -41,6 +41,7 @@ _MOST_STREAMS = 4
 _QUANTISING_PAYS_SECONDS = 45
 # Loading Winograd's kernels takes 0.7 s, which so many multiply-accumulates on each core repay.
 _REWRITING_PAYS = 55e9
+_LEAST_REWRITTEN_WINDOW = 512  # on smaller ones, calling the kernels costs what they save
 # On small tiles, fetching the weights takes as long as the arithmetic. A batch fetches them once.
 _BATCH_PIXELS = 8 * 64**2
 
@@ -76,9 +77,11 @@ class OpenVinoRuntime:
     def _abilities(self) -> list[str]:
         return self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
-    def full_precision(self, pixels: int) -> Precision:
+    def full_precision(self, pixels: int, scenes: int) -> Precision:
         # bfloat16 is faster still, and Winograd's kernels use only one core for each stream.
         if "BF16" in self._abilities or core_count() > 2 * thread_count():
+            return "float32"
+        if self._shapes[0][-1] < 0 and pixels / scenes < _LEAST_REWRITTEN_WINDOW**2:
             return "float32"
         shapes = [tuple(side if side > 0 else -8 * side for side in each) for each in self._shapes]
         # Each core's, less those whose gain goes in checking the rewritten graph.

@@ -23,7 +23,7 @@ def choose_precision(
     runtime: Runtime, workload: Workload, scale: Callable[[Tile], Inputs]
 ) -> Precision:
     """`workload.pixels` must count each overlap as often as it is run."""
-    exact = runtime.prepared(full := runtime.full_precision(workload.pixels))
+    exact = runtime.prepared(full := runtime.full_precision(workload.pixels, workload.scenes))
     timed = [scale(tile) for tile in workload.sample(max(4, exact.size))]
     if not timed:
         return "float32"

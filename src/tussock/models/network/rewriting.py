@@ -17,6 +17,8 @@ _REPEATING = {
     "coordinate_transformation_mode": "asymmetric",
     "nearest_mode": "floor",
 }
+# With fewer inputs, a convolution gains less than it costs to move their channels last.
+_WIDE = 64
 _TO_PIXELS, _TO_BANDS = [0, 2, 3, 1], [0, 3, 1, 2]
 
 # What lies between convolutions. Done with the channels last, it needs no transposing.
@@ -29,10 +31,9 @@ _BY_PIXEL: dict[str, Callable[..., openvino.Node]] = {
 
 
 def suited_work(graph: openvino.Model) -> int:
-    """The multiply-accumulates that `rewrite` would take over. The shapes must be fixed."""
-    return sum(
-        math.prod(node.shape) * math.prod(node.input_value(1).shape[1:]) for node in _suited(graph)
-    )
+    """Most of the multiply-accumulates that `rewrite` would take. The shapes must be fixed."""
+    wide = filter(_is_wide, _suited(graph))
+    return sum(math.prod(node.shape) * math.prod(node.input_value(1).shape[1:]) for node in wide)
 
 
 def rewrite(graph: openvino.Model) -> list[Floats]:
@@ -50,7 +51,7 @@ def rewrite(graph: openvino.Model) -> list[Floats]:
         inputs, again = node.input_values(), _BY_PIXEL.get(node.get_type_name())
         follows = any(each.get_node().get_instance_id() in transposed for each in inputs)
         result: openvino.Node
-        if node.get_instance_id() in suited:
+        if node.get_instance_id() in suited and (follows or _is_wide(node)):
             weights.append(transformed(inputs[1].get_node().data))
             result = Convolution([by_pixel(inputs[0])], weights[-1])
         elif follows and again and all(each.get_partial_shape().rank == 4 for each in inputs):
@@ -74,6 +75,10 @@ def _suited(graph: openvino.Model) -> Iterator[openvino.Node]:
             is_float32 = node.get_element_type() == openvino.Type.f32
             if is_fixed and is_float32 and suits(list(filters.shape), pixels):
                 yield node
+
+
+def _is_wide(convolution: openvino.Node) -> bool:
+    return convolution.input_value(1).shape[1] >= _WIDE
 
 
 def _is_doubling(node: openvino.Node) -> bool:

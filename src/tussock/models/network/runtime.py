@@ -15,7 +15,7 @@ Run = Batched[Inputs]
 
 
 class Runtime(Protocol):
-    def full_precision(self, pixels: int) -> Precision:
+    def full_precision(self, pixels: int, scenes: int) -> Precision:
         """The faster form of float32 for a job of that size. It is counted, not timed, so that
         the same job always gives the same map."""
 

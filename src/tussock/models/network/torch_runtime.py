@@ -29,7 +29,7 @@ class TorchRuntime:
         # One batch on the device at a time bounds its memory, and MPS is not thread-safe.
         self._turn = threading.Lock()
 
-    def full_precision(self, pixels: int) -> Precision:
+    def full_precision(self, pixels: int, scenes: int) -> Precision:
         return "float32"
 
     def reduced_precisions(self, full: Precision, seconds: float) -> list[Precision]:
