@@ -1,8 +1,10 @@
 """The `tussock` command."""
 
 import atexit
+import ctypes
 import gc
 import importlib
+import platform
 from typing import Annotated
 
 import typer
@@ -38,9 +40,16 @@ def _options(
     pass
 
 
+_MALLOC = {-8: 1, -3: 100 << 20, -1: 1 << 30}  # M_ARENA_MAX, M_MMAP_ and M_TRIM_THRESHOLD
+
+
 def main() -> None:
     # The libraries make a million lasting objects. Searching them for cycles as they load, and
     # again at exit, would take up to a second.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # Every chunk would otherwise hand its arrays back to the system, and get them anew.
+        for setting, value in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(setting, value)
     app(prog_name="tussock")

@@ -60,7 +60,7 @@ def chunk_side(predictor: Predictor, classes: int) -> int:
     if tiling.tile is None:
         return next((side for side in (1024, 512) if planes * side**2 <= _CHUNK_VALUES), 256)
     step = tiling.tile - tiling.overlap
-    return step * max(1, math.isqrt(2 * _CHUNK_VALUES // planes) // step)
+    return step * max(1, math.isqrt(_CHUNK_VALUES // planes) // step)
 
 
 def predict_window(

@@ -3,6 +3,7 @@
 The converted network is cached, so that later runs load neither PyTorch nor the converter.
 """
 
+import importlib
 import queue
 import threading
 import zlib
@@ -39,6 +40,8 @@ _HINTS = {"float16": "f16", "bfloat16": "bf16"}
 _MOST_STREAMS = 4
 # Quantising takes about 15 s and saves a third to a half of the time.
 _QUANTISING_PAYS_SECONDS = 45
+# Without instructions for bytes, it saves only a fifth of Winograd's time.
+_SLOW_QUANTISING_PAYS_SECONDS = 90
 # Loading Winograd's kernels takes 0.7 s, which so many multiply-accumulates on each core repay.
 _REWRITING_PAYS = 55e9
 _LEAST_REWRITTEN_WINDOW = 512  # on smaller ones, calling the kernels costs what they save
@@ -87,13 +90,18 @@ class OpenVinoRuntime:
         # Each core's, less those whose gain goes in checking the rewritten graph.
         batches = pixels / (self._batch * shapes[0][-1] ** 2) / thread_count() - 3
         work = batches * suited_work(self._read("float32", shapes, self._batch))
-        return "winograd" if work > _REWRITING_PAYS else "float32"
+        if work < _REWRITING_PAYS:
+            return "float32"
+        # They load while the caller reads its samples and runs the plain graph.
+        self._pool.submit(importlib.import_module, "tussock.models.network.fast_convolution")
+        return "winograd"
 
     def reduced_precisions(self, full: Precision, seconds: float) -> list[Precision]:
         halves = {"BF16": "bfloat16", "FP16": "float16"}
         found = [cast(Precision, name) for key, name in halves.items() if key in self._abilities]
-        pays = _files(self._int8)[0].exists() or seconds > _QUANTISING_PAYS_SECONDS
-        if "INT8" in self._abilities and pays and (full != "winograd" or _has_byte_products()):
+        is_slow = full == "winograd" and not _has_byte_products()
+        pays = seconds > (_SLOW_QUANTISING_PAYS_SECONDS if is_slow else _QUANTISING_PAYS_SECONDS)
+        if "INT8" in self._abilities and (pays or _files(self._int8)[0].exists()):
             return [*found[:1], "int8"]
         return found[:1]
 
@@ -110,16 +118,19 @@ class OpenVinoRuntime:
         if not any(known == precision for known, _ in tuple(self._infers)):
             self._graph(precision)  # converts now, and compiles on first use
 
+        # Winograd's filters are four times as large, and so need a larger batch.
+        size = self._batch * (2 if precision == "winograd" and self._batch > 1 else 1)
+
         def many(tiles: Sequence[Inputs]) -> list[Tile]:
             # Across the streams, so that a survey of one chunk still keeps every core busy.
-            size, infer = self._batch, self._compiled(precision, self._batch)
+            infer = self._compiled(precision, size)
             batches = (tiles[start : start + size] for start in range(0, len(tiles), size))
             return list(chain.from_iterable(self._pool.map(infer, batches)))
 
         def one(inputs: Inputs) -> Tile:
             return self._pool.submit(self._compiled(precision, 1), [inputs]).result()[0]
 
-        return Batched(one, many, self._batch * _streams(precision))
+        return Batched(one, many, size * _streams(precision))
 
     def _compiled(self, precision: Precision, batch: int) -> _Infer:
         with _compiling:
@@ -191,7 +202,6 @@ def _streams(precision: Precision) -> int:
 
 
 def _has_byte_products() -> bool:
-    """Without these instructions, 8 bits are no faster than Winograd's float32."""
     from llvmlite.binding import get_host_cpu_features
 
     return any(get_host_cpu_features().get(name) for name in ("avxvnni", "avx512vnni"))
