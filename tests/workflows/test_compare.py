@@ -115,7 +115,8 @@ def test_a_networks_size_is_that_of_its_layers(site):
             )
     network(torch.zeros(1, 9, 64, 64), torch.zeros(1, 1, 8, 8))  # thermal is coarse
     size = size_of(predictor)
-    assert size.multiply_accumulates == round(sum(products) / 64**2)
+    interpolating = 3 * 5  # rows of cells, for each class
+    assert size.multiply_accumulates == round(sum(products) / 64**2) + interpolating
     assert size.parameters == sum(parameter.numel() for parameter in network.parameters())
 
 
