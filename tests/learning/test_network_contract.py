@@ -178,7 +178,8 @@ def test_saving_and_loading_keeps_the_predictions(fitted, tmp_path):
 
 
 @pytest.mark.slow
-def test_winograds_convolution_changes_nothing(fitted):
+def test_winograds_convolution_changes_nothing(fitted, monkeypatch):
+    monkeypatch.setattr("tussock.models.network.rewriting._WIDE", 16)  # narrow networks too
     found = probabilities(fitted.scene, fitted.predictor, precision="winograd")
     np.testing.assert_allclose(found, fitted.probabilities, atol=1e-3)
 
